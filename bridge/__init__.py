@@ -1,0 +1,1 @@
+"""The co-simulation: scenarios, SUMO, the step loop and the run folder."""

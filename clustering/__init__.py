@@ -1,0 +1,1 @@
+"""Clustering of moving nodes: arrays in, arrays out."""
