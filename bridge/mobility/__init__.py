@@ -1,0 +1,1 @@
+"""Sources of snapshots: live SUMO, recorded traces and synthetic movers."""

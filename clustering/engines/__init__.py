@@ -1,0 +1,1 @@
+"""One module per algorithm, named as users name it, and the `parts` that they share."""

@@ -1,0 +1,1 @@
+"""Election, joining, maintenance and the other pieces that engines share."""

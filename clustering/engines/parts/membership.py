@@ -1,0 +1,109 @@
+"""Keeping, joining and leaving one-hop clusters.
+
+Each step works on `head`, an (N,) array with the row of each vehicle's head, NONE or GONE.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.assignment import GONE
+from clustering.links.graph import find_link
+from clustering.view import View
+
+Preference = Callable[[Ints, Ints], Floats]
+"""Rates offers, larger being better. It gets the choosers' rows and their links in `view.neighbours`."""
+
+
+def keep_clusters(view: View) -> Ints:
+    """The last assignment, less the members whose head has left their neighbour table."""
+    tables = view.neighbours
+    head = _keep(tables.start, tables.other, view.previous_head)
+    if len(tables.departed):
+        rows, keys = tables.departed.T
+        head[rows[(view.previous_head[rows] == GONE) & (view.previous_head_key[rows] == keys)]] = GONE
+    return head
+
+
+def join(view: View, head: Ints, prefer: Preference | None = None, rule: str = "join") -> None:
+    """Put each free vehicle that hears a head under the one it prefers; the nearest, if it does not mind.
+
+    An offer rated -inf or NaN is refused.
+    """
+    tables = view.neighbours
+    chooser, link = _offers(tables.start, tables.other, head)
+    if not len(link):
+        return
+    distance = tables.distance[link]
+    rating = -distance if prefer is None else np.array(prefer(chooser, link), np.float64)
+    offered = tables.other[link]
+    _accept_best(head, chooser, offered, rating, distance)
+    if view.explaining:
+        view.explain(rule, offered, head[chooser], rating, {"distance": distance}, chooser)
+
+
+def member_counts(head: Ints) -> Ints:
+    """(N,) how many other vehicles are under each one."""
+    return _member_counts(head)
+
+
+def lonely_heads(view: View, head: Ints) -> Bools:
+    """(N,) the heads that have no member."""
+    return np.asarray((head == view.rows) & (_member_counts(head) == 0))
+
+
+def dissolve(head: Ints, resigning: Bools) -> None:
+    """Free the `resigning` heads and their members."""
+    head[np.append(resigning, (False, False))[head]] = NONE
+
+
+@kernel
+def _keep(start: Ints, other: Ints, previous: Ints) -> Ints:
+    head = np.full(len(previous), NONE)
+    for row in range(len(previous)):
+        if previous[row] == row or (previous[row] >= 0 and find_link(start, other, row, previous[row]) >= 0):
+            head[row] = previous[row]
+    return head
+
+
+@kernel
+def _member_counts(head: Ints) -> Ints:
+    counts = np.zeros(len(head), np.int64)
+    for row in range(len(head)):
+        if head[row] >= 0 and head[row] != row:
+            counts[head[row]] += 1
+    return counts
+
+
+@kernel
+def _offers(start: Ints, other: Ints, head: Ints) -> tuple[Ints, Ints]:
+    """Every link from a free vehicle to a head, and whose it is."""
+    room = 0
+    for row in range(len(head)):
+        if head[row] == NONE:
+            room += start[row + 1] - start[row]
+    chooser, offer = np.empty(room, np.int64), np.empty(room, np.int64)
+    count = 0
+    for row in range(len(head)):
+        if head[row] == NONE:
+            for link in range(start[row], start[row + 1]):
+                if head[other[link]] == other[link]:
+                    chooser[count], offer[count] = row, link
+                    count += 1
+    return chooser[:count], offer[:count]
+
+
+@kernel
+def _accept_best(head: Ints, chooser: Ints, offered: Ints, rating: Floats, distance: Floats) -> None:
+    """Equal ratings go to the nearer head, then to the lower key."""
+    best = 0
+    for offer in range(len(chooser)):
+        if not rating[offer] > -np.inf:
+            continue
+        if head[chooser[offer]] == NONE or (rating[offer], -distance[offer]) > (
+            rating[best],
+            -distance[best],
+        ):
+            head[chooser[offer]] = offered[offer]
+            best = offer

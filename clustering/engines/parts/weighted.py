@@ -1,0 +1,63 @@
+"""The frame of a weight-based algorithm: it supplies score terms, and gets the rest."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from clustering.arrays import NONE, Floats, Ints
+from clustering.assignment import Assignment
+from clustering.engine import Engine
+from clustering.engines.parts.election import candidates, contest, elect, rivals
+from clustering.engines.parts.membership import dissolve, join, keep_clusters, lonely_heads
+from clustering.view import View
+
+
+class WeightedEngine(Engine):
+    """Elects the vehicle whose `scores` add up highest, and keeps a head for as long as it has a member."""
+
+    merge: bool = Field(default=False, description="Of two heads that meet, the lower-scoring resigns.")
+
+    @abstractmethod
+    def scores(self, view: View) -> Mapping[str, ArrayLike]:
+        """Named (N,) terms, already weighted. Larger is better, so negate a cost."""
+
+    def prefer(self, view: View, link: Ints, score: Floats) -> Floats:
+        """Rate the heads at the far end of these links in `view.neighbours`. By default, by their score."""
+        return score[view.neighbours.other[link]]
+
+    def assign(self, view: View) -> Assignment:
+        terms = self._checked_terms(view)
+        score: Floats = sum(terms.values(), np.zeros(len(view)))
+
+        def prefer(_: Ints, link: Ints) -> Floats:
+            return self.prefer(view, link, score)
+
+        head = keep_clusters(view)
+        if self.merge:
+            meeting = rivals(view, head)
+            beaten = np.zeros(len(view), np.bool_)
+            beaten[meeting] = contest(view, meeting, score, terms, "heads met") != meeting
+            dissolve(head, beaten)
+        join(view, head, prefer)
+        head[lonely_heads(view, head)] = NONE
+        join(view, head, prefer)
+        elect(view, head, candidates(view, head), score, terms)
+        join(view, head, prefer)
+        head[lonely_heads(view, head)] = NONE
+        return view.assignment(head)
+
+    def _checked_terms(self, view: View) -> dict[str, Floats]:
+        given = self.scores(view) if len(view) else {}
+        if not isinstance(given, Mapping):
+            raise TypeError(f"`scores` must return a dict of named terms, not {type(given).__name__}.")
+        terms = {name: np.asarray(term, np.float64) for name, term in given.items()}
+        for name, term in terms.items():
+            if term.shape != (len(view),):
+                raise ValueError(f"Score term {name!r} has shape {term.shape} for {len(view)} vehicles.")
+            if np.isnan(term).any():
+                vehicle = view.snapshot.ids[np.argmax(np.isnan(term))]
+                raise ValueError(f"Score term {name!r} is NaN for vehicle {vehicle!r}.")
+        return terms

@@ -1,0 +1,1 @@
+"""The referee, which scores every engine by one rule."""
