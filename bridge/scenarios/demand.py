@@ -1,0 +1,137 @@
+"""Traffic that holds a fleet at a steady size, in plain SUMO and for any length of run.
+
+Two flows draw from a fixed pool of routes. One spreads the fleet over the roads in the first seconds. The
+other offers more vehicles than arrive, for ever. SUMO's `max-num-vehicles` lets one in for each that leaves,
+and its `max-depart-delay` discards the rest, so that no queue builds up.
+"""
+
+import math
+import xml.etree.ElementTree as ET
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.paths import SUMO_CONFIGS
+from bridge.scenarios.synthetic import HIGHWAY_EDGES, HIGHWAY_LIMIT, Highway
+from bridge.settings.scenario import MAX_SECONDS
+from clustering.errors import InputError
+
+VEHICLE_TYPES = SUMO_CONFIGS / "vehicle_types.xml"
+WARMUP_S = 30.0
+_FILL_S = 10
+_SURPLUS = 2.0
+_STREET_GAP_M = 20.0
+_HIGHWAY_HEADWAY_S = 1.5
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Everything but the network that decides the generated traffic."""
+
+    vehicles: int
+    mix: dict[str, float]
+    max_speed: float | None
+    seed: int
+    highway: Highway | None = None
+
+
+class _Plan(NamedTuple):
+    routes: list[str]
+    trip_s: float
+    """The mean time for a route on empty roads."""
+    fill: dict[str, str]
+    refill: dict[str, str]
+
+
+def write_demand(network: Path, fleet: Fleet, target: Path) -> None:
+    """Write the vehicle types, the pool of routes and the two flows."""
+    types = _vehicle_types(fleet)
+    plan = (
+        _highway_plan(fleet.highway, fleet, types) if fleet.highway else _street_plan(network, fleet, types)
+    )
+    root = ET.Element("routes")
+    root.append(types)
+    pool = ET.SubElement(root, "routeDistribution", id="pool")
+    for index, edges in enumerate(plan.routes):
+        ET.SubElement(pool, "route", id=f"r{index}", edges=edges, probability="1")
+    shared = {"type": "fleet", "route": "pool"}
+    first = {"id": "a", "begin": "0", "end": str(_FILL_S), "number": str(math.ceil(1.5 * fleet.vehicles))}
+    ET.SubElement(root, "flow", first | shared | plan.fill)
+    period = min(1.0, plan.trip_s / (_SURPLUS * fleet.vehicles))
+    later = {
+        "id": "v",
+        "begin": str(_FILL_S),
+        "end": str(2 * MAX_SECONDS),
+        "period": f"{max(period, 1e-3):.3f}",
+    }
+    ET.SubElement(root, "flow", later | shared | plan.refill)
+    ET.indent(root)
+    target.write_bytes(ET.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _vehicle_types(fleet: Fleet) -> ET.Element:
+    types = ET.Element("vTypeDistribution", id="fleet")
+    for kind in ET.parse(VEHICLE_TYPES).getroot():
+        if share := fleet.mix.get(kind.attrib["id"]):
+            kind.set("probability", f"{share:.6g}")
+            if fleet.max_speed:
+                kind.set("maxSpeed", str(min(fleet.max_speed, float(kind.attrib["maxSpeed"]))))
+            if fleet.highway:
+                spread = fleet.highway.spread
+                kind.set("speedFactor", f"normc({1 - spread / 2:g},{spread / 4:g},{1 - spread:g},1)")
+            types.append(kind)
+    return types
+
+
+def _mean_length(types: ET.Element) -> float:
+    return sum(float(kind.attrib["length"]) * float(kind.attrib["probability"]) for kind in types)
+
+
+def _check_room(fleet: Fleet, lane_m: float, spacing_m: float, cure: str) -> None:
+    if fleet.vehicles > (most := int(lane_m / spacing_m)):
+        raise InputError(
+            f"{fleet.vehicles:,} vehicles are more than these roads hold: {lane_m / 1000:,.1f} km of lanes "
+            f"take at most {most:,}, one every {spacing_m:.0f} m. Lower --vehicles, or {cure}."
+        )
+
+
+def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
+    from bridge.scenarios.routes import draw_routes, read_streets
+    from clustering.seeds import stream
+
+    try:
+        streets = read_streets(network, [kind.attrib["vClass"] for kind in types])
+    except (KeyError, ValueError, IndexError) as error:
+        raise InputError(f"The network is damaged (at {error}). Build it again with netconvert.") from None
+    if not streets.ids:
+        kinds = " and a ".join(fleet.mix)
+        raise InputError(
+            f"The network has no road that a {kinds} may use. Give another map, or another --mix."
+        )
+    _check_room(
+        fleet, streets.length @ streets.lanes, _mean_length(types) + _STREET_GAP_M, "take a larger map"
+    )
+    routes = draw_routes(streets, min(max(fleet.vehicles // 2, 400), 3000), stream(fleet.seed, "demand"))
+    time = streets.length / streets.speed.clip(max=fleet.max_speed or math.inf)
+    anywhere = {"departLane": "best", "departPos": "random_free", "departSpeed": "0"}
+    return _Plan(
+        routes=[" ".join(streets.ids[edge] for edge in route) for route in routes],
+        # Trips start and end at random places on their first and last edges.
+        trip_s=sum(time[route].sum() - time[[route[0], route[-1]]].sum() / 3 for route in routes)
+        / len(routes),
+        fill=anywhere | {"departEdge": "random"},  # Part-way along, so that they do not all arrive together.
+        refill=anywhere
+        | {"departEdge": "random"},  # Part-way along, so that they do not all arrive together.
+    )
+
+
+def _highway_plan(road: Highway, fleet: Fleet, types: ET.Element) -> _Plan:
+    speed = (fleet.max_speed or HIGHWAY_LIMIT) * (1 - road.spread / 2)
+    spacing = _mean_length(types) + 2.5 + _HIGHWAY_HEADWAY_S * speed
+    _check_room(fleet, 2 * road.lanes * road.length, spacing, "raise length or lanes, or lower --max-speed")
+    return _Plan(
+        routes=list(HIGHWAY_EDGES),
+        trip_s=road.length / speed,
+        fill={"departLane": "random", "departPos": "random_free", "departSpeed": "avg"},
+        refill={"departLane": "free", "departPos": "base", "departSpeed": "avg"},
+    )

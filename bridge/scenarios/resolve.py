@@ -1,0 +1,131 @@
+"""From the user's settings to a scenario, building whatever the cache lacks."""
+
+import json
+from pathlib import Path
+
+from bridge.paths import SUMO_CONFIGS
+from bridge.scenarios import demand, networks, own_config, recipes, sumo_config, synthetic
+from bridge.scenarios.cache import cached, file_hash
+from bridge.scenarios.download import download
+from bridge.scenarios.recipes import Recipe
+from bridge.scenarios.scenario import SumoScenario
+from bridge.settings.scenario import ScenarioSettings, parse_box, parse_mix
+from clustering.errors import InputError, unknown_name
+from clustering.options import split_spec
+
+_CONFIG_SUFFIXES = (".sumocfg", ".sumo.cfg", ".sumocfg.xml")
+_NETWORK_SUFFIXES = (".net.xml", ".net.xml.gz")
+_BASE_CONFIG = SUMO_CONFIGS / "generated.sumocfg"
+_ROUTES = "traffic.rou.xml"
+_DURATION_S = 300.0
+_FORMAT = 1  # Raise it with any change to the generated traffic, or caches will keep the old.
+
+
+def resolve(settings: ScenarioSettings) -> SumoScenario:
+    """The scenario that `settings` describe. Raises `InputError` for any that cannot run as asked."""
+    box = parse_box(settings.bbox) if settings.bbox else None
+    if box and "scenario" not in settings.model_fields_set:
+        source = download(box, recipes.MAP_DATE, buildings=True, cure="and give that file as the scenario")
+        return _on_map(source, Recipe(), settings)
+    name, parameters = split_spec(settings.scenario)
+    if name.lower() in ("highway", "grid"):
+        return _synthetic(name.lower(), parameters, settings)
+    if known := {known.lower(): known for known in recipes.names()}.get(name.lower()):
+        if parameters:
+            raise InputError(f"The map {known} takes no parameters. Use options, such as --vehicles 200.")
+        recipe, source = recipes.find(known)
+        return _on_map(source, recipe, settings)
+    return _from_file(_existing_file(settings.scenario), settings)
+
+
+def _existing_file(text: str) -> Path:
+    try:
+        path = Path(text).expanduser().absolute()
+        if path.is_file():
+            return path
+        configs = [file for suffix in _CONFIG_SUFFIXES for file in path.glob(f"*{suffix}")]
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"Cannot read the scenario {text!r}: {error}. Check the path.") from None
+    if len(configs) == 1:
+        return configs[0]
+    if path.is_dir():
+        raise InputError(f"{text} is a folder with {len(configs)} .sumocfg files. Give the file to run.")
+    name = split_spec(text)[0]
+    if Path(name).suffix or Path(name).name != name:
+        raise InputError(f"There is no file {path}. Check the path.")
+    raise InputError(unknown_name("scenario", name, {*recipes.names(), "highway", "grid"}))
+
+
+def _from_file(path: Path, settings: ScenarioSettings) -> SumoScenario:
+    name = path.name.lower()
+    if name.endswith(_CONFIG_SUFFIXES):
+        _refuse(settings, ("vehicles", "max_speed", "mix", "bbox"), f"{path.name}, which has its own traffic")
+        return own_config.load(path, settings)
+    if name.endswith(_NETWORK_SUFFIXES):
+        return _on_map(path, Recipe(credit=""), settings)
+    if name.endswith(recipes.OSM_SUFFIXES):
+        return _on_map(path, Recipe(), settings)
+    raise InputError(
+        f"{path} is no scenario. Give a .sumocfg, .net.xml[.gz], .osm[.gz|.bz2] or .osm.pbf file."
+    )
+
+
+def _refuse(settings: ScenarioSettings, fields: tuple[str, ...], scenario: str) -> None:
+    for field in fields:
+        if getattr(settings, field) is not None:
+            raise InputError(f"--{field.replace('_', '-')} does not apply to {scenario}. Leave it out.")
+
+
+def _on_map(source: Path, recipe: Recipe, settings: ScenarioSettings) -> SumoScenario:
+    convert = networks.from_network if source.name.lower().endswith(_NETWORK_SUFFIXES) else networks.from_osm
+    network = convert(source, recipe, parse_box(settings.bbox) if settings.bbox else None, settings.max_speed)
+    return _with_traffic(network, recipe, settings)
+
+
+def _synthetic(name: str, parameters: dict[str, str], settings: ScenarioSettings) -> SumoScenario:
+    _refuse(settings, ("bbox",), f"{name}, which is nowhere on Earth")
+    if name == "grid":
+        network = synthetic.grid(synthetic.Grid.parse(parameters, "grid parameter"), settings.max_speed)
+        return _with_traffic(network, Recipe(credit=""), settings)
+    road = synthetic.Highway.parse(parameters, "highway parameter")
+    return _with_traffic(synthetic.highway(road, settings.max_speed), Recipe(credit=""), settings, road)
+
+
+def _with_traffic(
+    network: networks.Network,
+    recipe: Recipe,
+    settings: ScenarioSettings,
+    road: synthetic.Highway | None = None,
+) -> SumoScenario:
+    mix = parse_mix(settings.mix or "car=1")
+    fleet = demand.Fleet(settings.vehicles or recipe.vehicles, mix, settings.max_speed, settings.seed, road)
+    roads, buildings = network.folder / networks.NETWORK, network.folder / networks.BUILDINGS
+    polygons = (buildings,) if buildings.is_file() else ()
+
+    def build(folder: Path) -> None:
+        demand.write_demand(roads, fleet, folder / _ROUTES)
+        own = {
+            "net-file": f"../../networks/{network.folder.name}/{roads.name}",
+            "route-files": _ROUTES,
+            "max-num-vehicles": fleet.vehicles,
+            "seed": fleet.seed,
+        }
+        sumo_config.write(folder / "scenario.sumocfg", own | sumo_config.read(_BASE_CONFIG))
+        hashes = {path.name: file_hash(path) for path in (roads, *polygons, *sorted(folder.iterdir()))}
+        (folder / "hashes.json").write_text(json.dumps(hashes), encoding="utf-8")
+
+    key = [_FORMAT, network.folder.name, fleet, file_hash(_BASE_CONFIG), file_hash(demand.VEHICLE_TYPES)]
+    folder = cached("traffic", key, build)
+    hashes = json.loads((folder / "hashes.json").read_bytes())
+    return SumoScenario(
+        config=folder / "scenario.sumocfg",
+        network=roads,
+        polygons=polygons,
+        warmup_s=demand.WARMUP_S if settings.warmup is None else settings.warmup,
+        duration_s=settings.duration or _DURATION_S,
+        sumo_seed=settings.seed,
+        inputs=hashes | {f"source/{name}": digest for name, digest in network.sources.items()},
+        credit=recipe.credit,
+        generated=True,
+        referring=frozenset({roads.resolve()} if network.names_outputs else ()),
+    )

@@ -1,0 +1,111 @@
+"""Drawing a pool of routes that spreads over a network.
+
+SUMO's duarouter is no fit here: it routes for one vehicle class at a time, cannot choose a destination among
+those that can be reached, and knows nothing of the routes that it has already handed out.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from bridge.scenarios import xml_files
+
+_TRIP_M = (800.0, 2000.0)  # From origin to destination, as the crow flies.
+_ROUTES_PER_ORIGIN = 5
+_JUNCTION_S = 3.0
+_TASTE = 2.0  # Each origin sees each street as up to this many times slower than it is.
+_CROWDING = 0.5
+
+
+@dataclass(frozen=True)
+class Streets:
+    """The edges that all the vehicle classes in use may drive, and the turns between them."""
+
+    ids: list[str]
+    length: NDArray[np.float64]
+    lanes: NDArray[np.float64]
+    speed: NDArray[np.float64]
+    position: NDArray[np.complex128]
+    turns: NDArray[np.int32]
+    """(T, 2): from which edge onto which."""
+
+
+def read_streets(network: Path, classes: Collection[str]) -> Streets:
+    """Read what routing needs of a network: a small part of what sumolib builds, and much faster."""
+    lanes: dict[str, dict[str, dict[str, str]]] = {}
+    turns: set[tuple[str, str]] = set()
+    edge = ""
+
+    def note(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal edge
+        if tag == "edge":
+            edge = attributes["id"] if attributes.get("function", "normal") == "normal" else ""
+        elif tag == "lane" and edge and _permits(attributes, classes):
+            lanes.setdefault(edge, {})[attributes["index"]] = attributes
+        elif tag == "connection" and _permits(attributes, classes):
+            ends = attributes["from"], attributes["to"]
+            if attributes["fromLane"] in lanes.get(ends[0], ()) and attributes["toLane"] in lanes.get(
+                ends[1], ()
+            ):
+                turns.add(ends)
+
+    xml_files.parse(network, note)
+    row = {name: index for index, name in enumerate(lanes)}
+    first = [next(iter(usable.values())) for usable in lanes.values()]
+    return Streets(
+        ids=list(lanes),
+        length=np.array([float(lane["length"]) for lane in first]),
+        lanes=np.array([float(len(usable)) for usable in lanes.values()]),
+        speed=np.array([max(float(lane["speed"]), 0.1) for lane in first]),
+        position=np.array([complex(*map(float, lane["shape"].split()[0].split(",")[:2])) for lane in first]),
+        turns=np.array(sorted((row[a], row[b]) for a, b in turns), dtype=np.int32).reshape(-1, 2),
+    )
+
+
+def _permits(attributes: Mapping[str, str], classes: Collection[str]) -> bool:
+    if allowed := set(attributes.get("allow", "").split()):
+        return "all" in allowed or allowed.issuperset(classes)
+    return {"all", *classes}.isdisjoint(attributes.get("disallow", "").split())
+
+
+def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> list[list[int]]:
+    """A few routes from each of `origins` random edges, as rows of `streets`.
+
+    A street costs more the more routes already use it. Fastest paths alone would all meet at the same few
+    junctions, and lock them.
+    """
+    count = len(streets.ids)
+    graph = csr_array((np.ones(len(streets.turns)), tuple(streets.turns.T)), shape=(count, count))
+    free_time = streets.length / streets.speed + _JUNCTION_S
+    room = streets.length * streets.lanes
+    use = np.zeros(count)
+    routes: list[list[int]] = []
+    for origin in rng.choice(count, origins, p=room / room.sum()):
+        load = use / streets.lanes
+        crowding = 1 + _CROWDING * (load / (np.average(load, weights=room) + 1)) ** 2
+        graph.data = (free_time * crowding * rng.uniform(1, _TASTE, count))[graph.indices]
+        time, before = dijkstra(graph, indices=origin, return_predecessors=True)
+        for destination in _destinations(streets, origin, np.flatnonzero(np.isfinite(time)), rng):
+            route = [int(destination)]
+            while route[-1] != origin:
+                route.append(int(before[route[-1]]))
+            use[route] += 1
+            routes.append(route[::-1])
+    return routes
+
+
+def _destinations(
+    streets: Streets, origin: int, reachable: NDArray[np.intp], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """Edges a trip's length away or, on a small network, among the farthest."""
+    distance = np.abs(streets.position[reachable] - streets.position[origin])
+    shortest = min(_TRIP_M[0], distance.max() / 2)
+    longest = max(_TRIP_M[1], distance[distance >= shortest].min())
+    choices = reachable[(distance >= shortest) & (distance <= longest)]
+    room = streets.length[choices] * streets.lanes[choices]
+    return rng.choice(choices, _ROUTES_PER_ORIGIN, p=room / room.sum())
