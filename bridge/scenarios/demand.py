@@ -17,7 +17,7 @@ from bridge.settings.scenario import MAX_SECONDS
 from clustering.errors import InputError
 
 VEHICLE_TYPES = SUMO_CONFIGS / "vehicle_types.xml"
-WARMUP_S = 30.0
+WARMUP_S = 20.0
 _FILL_S = 10
 _SURPLUS = 2.0
 _STREET_GAP_M = 20.0
@@ -100,7 +100,9 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
     from clustering.seeds import stream
 
     try:
-        streets = read_streets(network, [kind.attrib["vClass"] for kind in types])
+        streets = read_streets(
+            network, [kind.attrib["vClass"] for kind in types], fleet.max_speed or math.inf
+        )
     except (KeyError, ValueError, IndexError) as error:
         raise InputError(f"The network is damaged (at {error}). Build it again with netconvert.") from None
     if not streets.ids:
@@ -112,16 +114,15 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
         fleet, streets.length @ streets.lanes, _mean_length(types) + _STREET_GAP_M, "take a larger map"
     )
     routes = draw_routes(streets, min(max(fleet.vehicles // 2, 400), 3000), stream(fleet.seed, "demand"))
-    time = streets.length / streets.speed.clip(max=fleet.max_speed or math.inf)
+    time = streets.length / streets.speed
     anywhere = {"departLane": "best", "departPos": "random_free", "departSpeed": "0"}
     return _Plan(
         routes=[" ".join(streets.ids[edge] for edge in route) for route in routes],
-        # Trips start and end at random places on their first and last edges.
-        trip_s=sum(time[route].sum() - time[[route[0], route[-1]]].sum() / 3 for route in routes)
-        / len(routes),
-        fill=anywhere | {"departEdge": "random"},  # Part-way along, so that they do not all arrive together.
-        refill=anywhere
-        | {"departEdge": "random"},  # Part-way along, so that they do not all arrive together.
+        # A trip starts anywhere along its first edge.
+        trip_s=sum(time[route].sum() - time[route[0]] / 2 for route in routes) / len(routes),
+        # The first vehicles start part-way along, so that they do not all arrive together.
+        fill=anywhere | {"departEdge": "random"},
+        refill=anywhere,
     )
 
 

@@ -17,9 +17,11 @@ from bridge.scenarios import xml_files
 
 _TRIP_M = (800.0, 2000.0)  # From origin to destination, as the crow flies.
 _ROUTES_PER_ORIGIN = 5
-_JUNCTION_S = 3.0
+_JUNCTION_S = 1.0
+_STOP_S_PER_SPEED = 0.5  # The seconds that slowing for a turn or to give way costs, for each m/s.
 _TASTE = 2.0  # Each origin sees each street as up to this many times slower than it is.
 _CROWDING = 0.5
+_GIVE_WAY = frozenset("m=sw")  # Link states: minor road, right before left, stop, all-way stop.
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,15 @@ class Streets:
     speed: NDArray[np.float64]
     position: NDArray[np.complex128]
     turns: NDArray[np.int32]
-    """(T, 2): from which edge onto which."""
+    """(T, 2): from which edge onto which, sorted."""
+    slows: NDArray[np.bool_]
+    """Whether a turn changes direction or gives way."""
 
 
-def read_streets(network: Path, classes: Collection[str]) -> Streets:
+def read_streets(network: Path, classes: Collection[str], max_speed: float) -> Streets:
     """Read what routing needs of a network: a small part of what sumolib builds, and much faster."""
     lanes: dict[str, dict[str, dict[str, str]]] = {}
-    turns: set[tuple[str, str]] = set()
+    turns: dict[tuple[str, str], bool] = {}
     edge = ""
 
     def note(tag: str, attributes: dict[str, str]) -> None:
@@ -52,18 +56,22 @@ def read_streets(network: Path, classes: Collection[str]) -> Streets:
             if attributes["fromLane"] in lanes.get(ends[0], ()) and attributes["toLane"] in lanes.get(
                 ends[1], ()
             ):
-                turns.add(ends)
+                turns[ends] = attributes.get("dir") != "s" or attributes.get("state") in _GIVE_WAY
 
     xml_files.parse(network, note)
     row = {name: index for index, name in enumerate(lanes)}
     first = [next(iter(usable.values())) for usable in lanes.values()]
+    table = np.array(sorted((row[a], row[b], slows) for (a, b), slows in turns.items()), np.int32).reshape(
+        -1, 3
+    )
     return Streets(
         ids=list(lanes),
         length=np.array([float(lane["length"]) for lane in first]),
         lanes=np.array([float(len(usable)) for usable in lanes.values()]),
-        speed=np.array([max(float(lane["speed"]), 0.1) for lane in first]),
+        speed=np.array([float(lane["speed"]) for lane in first]).clip(0.1, max_speed),
         position=np.array([complex(*map(float, lane["shape"].split()[0].split(",")[:2])) for lane in first]),
-        turns=np.array(sorted((row[a], row[b]) for a, b in turns), dtype=np.int32).reshape(-1, 2),
+        turns=table[:, :2],
+        slows=table[:, 2].astype(bool),
     )
 
 
@@ -82,13 +90,14 @@ def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> lis
     count = len(streets.ids)
     graph = csr_array((np.ones(len(streets.turns)), tuple(streets.turns.T)), shape=(count, count))
     free_time = streets.length / streets.speed + _JUNCTION_S
+    braking = streets.slows * _STOP_S_PER_SPEED * streets.speed[streets.turns[:, 0]]
     room = streets.length * streets.lanes
     use = np.zeros(count)
     routes: list[list[int]] = []
     for origin in rng.choice(count, origins, p=room / room.sum()):
         load = use / streets.lanes
         crowding = 1 + _CROWDING * (load / (np.average(load, weights=room) + 1)) ** 2
-        graph.data = (free_time * crowding * rng.uniform(1, _TASTE, count))[graph.indices]
+        graph.data = (free_time * crowding * rng.uniform(1, _TASTE, count))[graph.indices] + braking
         time, before = dijkstra(graph, indices=origin, return_predecessors=True)
         for destination in _destinations(streets, origin, np.flatnonzero(np.isfinite(time)), rng):
             route = [int(destination)]
@@ -96,7 +105,10 @@ def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> lis
                 route.append(int(before[route[-1]]))
             use[route] += 1
             routes.append(route[::-1])
-    return routes
+    # An origin on a street that only leads off the map gives trips of a few seconds.
+    lengths = [streets.length[route].sum() for route in routes]
+    shortest = np.median(lengths) / 3
+    return [route for route, length in zip(routes, lengths, strict=True) if length >= shortest]
 
 
 def _destinations(

@@ -28,7 +28,7 @@ def sumo_arguments(scenario: SumoScenario, work: Path, outputs: Path) -> list[st
     """
     work = work.absolute()
     if "," in str(work):
-        raise InputError(f"SUMO cannot read from {work}, for its comma. Set TMPDIR to a folder without one.")
+        raise InputError(f"SUMO cannot read from {work}: set TMPDIR to a path with no comma.")
     layout = _Layout(scenario, work, outputs.absolute())
     options = layout.options()
     if scenario.generated:

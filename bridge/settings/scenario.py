@@ -86,7 +86,7 @@ class ScenarioSettings(Options):
         default=None,
         ge=0,
         le=MAX_SECONDS,
-        description="Seconds before measuring starts. Default: 30 on generated traffic, else 0.",
+        description="Seconds before measuring starts. Default: 20 on generated traffic, else 0.",
     )
     duration: float | None = Field(
         default=None,
