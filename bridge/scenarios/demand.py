@@ -21,7 +21,7 @@ WARMUP_S = 20.0
 _FILL_S = 10
 _SURPLUS = 2.0
 _STREET_GAP_M = 20.0
-_HIGHWAY_HEADWAY_S = 1.5
+_HIGHWAY_HEADWAY_S = 1.8  # The entrances cannot feed a denser stream.
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Fleet:
 
 class _Plan(NamedTuple):
     routes: list[str]
+    shares: list[float]
     trip_s: float
     """The mean time for a route on empty roads."""
     fill: dict[str, str]
@@ -52,8 +53,8 @@ def write_demand(network: Path, fleet: Fleet, target: Path) -> None:
     root = ET.Element("routes")
     root.append(types)
     pool = ET.SubElement(root, "routeDistribution", id="pool")
-    for index, edges in enumerate(plan.routes):
-        ET.SubElement(pool, "route", id=f"r{index}", edges=edges, probability="1")
+    for index, (edges, share) in enumerate(zip(plan.routes, plan.shares, strict=True)):
+        ET.SubElement(pool, "route", id=f"r{index}", edges=edges, probability=f"{share:.2g}")
     shared = {"type": "fleet", "route": "pool"}
     first = {"id": "a", "begin": "0", "end": str(_FILL_S), "number": str(math.ceil(1.5 * fleet.vehicles))}
     ET.SubElement(root, "flow", first | shared | plan.fill)
@@ -96,7 +97,7 @@ def _check_room(fleet: Fleet, lane_m: float, spacing_m: float, cure: str) -> Non
 
 
 def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
-    from bridge.scenarios.routes import draw_routes, read_streets
+    from bridge.scenarios.routes import draw_routes, read_streets, route_shares, trip_times
     from clustering.seeds import stream
 
     try:
@@ -113,13 +114,13 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
     _check_room(
         fleet, streets.length @ streets.lanes, _mean_length(types) + _STREET_GAP_M, "take a larger map"
     )
-    routes = draw_routes(streets, min(max(fleet.vehicles // 2, 400), 3000), stream(fleet.seed, "demand"))
-    time = streets.length / streets.speed
+    routes = draw_routes(streets, fleet.vehicles, stream(fleet.seed, "demand"))
+    shares = route_shares(streets, routes, fleet.vehicles)
     anywhere = {"departLane": "best", "departPos": "random_free", "departSpeed": "0"}
     return _Plan(
         routes=[" ".join(streets.ids[edge] for edge in route) for route in routes],
-        # A trip starts anywhere along its first edge.
-        trip_s=sum(time[route].sum() - time[route[0]] / 2 for route in routes) / len(routes),
+        shares=shares.tolist(),
+        trip_s=shares @ trip_times(streets, routes) / shares.sum(),
         # The first vehicles start part-way along, so that they do not all arrive together.
         fill=anywhere | {"departEdge": "random"},
         refill=anywhere,
@@ -132,6 +133,7 @@ def _highway_plan(road: Highway, fleet: Fleet, types: ET.Element) -> _Plan:
     _check_room(fleet, 2 * road.lanes * road.length, spacing, "raise length or lanes, or lower --max-speed")
     return _Plan(
         routes=list(HIGHWAY_EDGES),
+        shares=[1, 1],
         trip_s=road.length / speed,
         fill={"departLane": "random", "departPos": "random_free", "departSpeed": "avg"},
         refill={"departLane": "free", "departPos": "base", "departSpeed": "avg"},

@@ -18,7 +18,7 @@ _NETWORK_SUFFIXES = (".net.xml", ".net.xml.gz")
 _BASE_CONFIG = SUMO_CONFIGS / "generated.sumocfg"
 _ROUTES = "traffic.rou.xml"
 _DURATION_S = 300.0
-_FORMAT = 3  # Raise it with any change to the generated traffic, or caches will keep the old.
+_FORMAT = 4  # Raise it with any change to the generated traffic, or caches will keep the old.
 
 
 def resolve(settings: ScenarioSettings) -> SumoScenario:

@@ -4,6 +4,7 @@ SUMO's duarouter is no fit here: it routes for one vehicle class at a time, cann
 those that can be reached, and knows nothing of the routes that it has already handed out.
 """
 
+import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,14 @@ _ROUTES_PER_ORIGIN = 5
 _JUNCTION_S = 1.0
 _STOP_S_PER_SPEED = 0.5  # The seconds that slowing for a turn or to give way costs, for each m/s.
 _TASTE = 2.0  # Each origin sees each street as up to this many times slower than it is.
-_CROWDING = 0.5
+_ORIGINS = (400, 3000)
+_UNDRAWN_S = 1e4  # Keeps the first few routes from seeming to carry the whole fleet.
+# Vehicles a second. They are reckoned from trips on empty roads, which overstates the true flows.
+_BUSY_FLOW = 0.08  # On a lane, when drivers begin to avoid it.
+_TURN_FLOW = 0.06  # The most for a turn that slows.
+_THROUGH_FLOW = 0.25  # The most for a lane that goes straight on.
+_BALANCING_ROUNDS = 12
+_LEAST_SHARE = 0.05
 _GIVE_WAY = frozenset("m=sw")  # Link states: minor road, right before left, stop, all-way stop.
 
 
@@ -81,8 +89,8 @@ def _permits(attributes: Mapping[str, str], classes: Collection[str]) -> bool:
     return {"all", *classes}.isdisjoint(attributes.get("disallow", "").split())
 
 
-def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> list[list[int]]:
-    """A few routes from each of `origins` random edges, as rows of `streets`.
+def draw_routes(streets: Streets, vehicles: int, rng: np.random.Generator) -> list[list[int]]:
+    """A few routes from each of many random edges, as rows of `streets`.
 
     A street costs more the more routes already use it. Fastest paths alone would all meet at the same few
     junctions, and lock them.
@@ -92,11 +100,12 @@ def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> lis
     free_time = streets.length / streets.speed + _JUNCTION_S
     braking = streets.slows * _STOP_S_PER_SPEED * streets.speed[streets.turns[:, 0]]
     room = streets.length * streets.lanes
+    origins = rng.choice(count, np.clip(vehicles // 2, *_ORIGINS), p=room / room.sum())
     use = np.zeros(count)
     routes: list[list[int]] = []
-    for origin in rng.choice(count, origins, p=room / room.sum()):
-        load = use / streets.lanes
-        crowding = 1 + _CROWDING * (load / (np.average(load, weights=room) + 1)) ** 2
+    for origin in origins:
+        flow = vehicles * use / (use @ free_time + _UNDRAWN_S)
+        crowding = 1 + (flow / streets.lanes / _BUSY_FLOW) ** 4
         graph.data = (free_time * crowding * rng.uniform(1, _TASTE, count))[graph.indices] + braking
         time, before = dijkstra(graph, indices=origin, return_predecessors=True)
         for destination in _destinations(streets, origin, np.flatnonzero(np.isfinite(time)), rng):
@@ -109,6 +118,33 @@ def draw_routes(streets: Streets, origins: int, rng: np.random.Generator) -> lis
     lengths = [streets.length[route].sum() for route in routes]
     shortest = np.median(lengths) / 3
     return [route for route, length in zip(routes, lengths, strict=True) if length >= shortest]
+
+
+def trip_times(streets: Streets, routes: list[list[int]]) -> NDArray[np.float64]:
+    """The least seconds that each route takes, from half-way along its first edge."""
+    time = streets.length / streets.speed
+    return np.array([time[route].sum() - time[route[0]] / 2 for route in routes])
+
+
+def route_shares(streets: Streets, routes: list[list[int]], vehicles: int) -> NDArray[np.float64]:
+    """How often to take each route: 1, or less if it has a turn that could not carry its traffic.
+
+    No detour relieves a district with one way out. The fleet is closed, so the queue there would grow until
+    it held most of the vehicles.
+    """
+    row = {(a, b): index for index, (a, b) in enumerate(streets.turns.tolist())}
+    turns = [row[pair] for route in routes for pair in itertools.pairwise(route)]
+    owner = np.repeat(np.arange(len(routes)), [len(route) - 1 for route in routes])
+    capacity = np.where(streets.slows, _TURN_FLOW, _THROUGH_FLOW * streets.lanes[streets.turns].min(axis=1))
+    time = trip_times(streets, routes)
+    shares = np.ones(len(routes))
+    for _ in range(_BALANCING_ROUNDS):
+        flow = np.bincount(turns, shares[owner], len(capacity)) * vehicles / (shares @ time)
+        overload = np.ones(len(routes))
+        np.maximum.at(overload, owner, (flow / capacity)[turns])
+        shares /= np.sqrt(overload)
+        shares = np.maximum(shares / shares.max(), _LEAST_SHARE)
+    return shares
 
 
 def _destinations(
