@@ -91,7 +91,7 @@ class _SignalReader:
         phase_left = np.maximum(phase_end - time_s, 0.0)[self._owner]
         switch, next_green, green, cycle = self._plan
         arrays = self._light.copy(), phase_left + switch, phase_left + next_green, green.copy(), cycle.copy()
-        return Signals(*map(frozen, arrays))  # type: ignore[arg-type]
+        return Signals(*map(frozen, arrays))
 
     def _ask(self, getter: str) -> Iterable[Any]:
         if hasattr(self._api, "_libsumo"):
