@@ -89,6 +89,8 @@ def _build(net_file: Path, folder: Path) -> None:
     try:
         xml_files.parse(net_file, net.note)
         xml_files.require_root(net_file, net.root, "net", "a SUMO network")
+        if not net.edges:
+            raise InputError(f"{net_file} has no roads: give a network that netconvert has built.")
         arrays, ids = _network_arrays(net)
         streets = _streets(net)
     except InputError:

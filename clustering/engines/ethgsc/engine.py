@@ -160,7 +160,8 @@ class EtHgSC(Engine):
         if self.election == "every-step":
             return np.ones(len(view), np.bool_)
         hears = hears_own_cluster(view.neighbours, labels)
-        return hears | (np.bincount(labels, hears) == 0)[labels]
+        unlinked: Bools = np.bincount(labels, hears) == 0
+        return hears | unlinked[labels]
 
     def _measures(self, view: View, labels: Ints, rows: Ints) -> dict[str, Floats]:
         """Eqs. 13 to 18 for the vehicles of one cluster. Larger is better in each."""

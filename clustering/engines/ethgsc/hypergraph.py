@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -29,6 +30,13 @@ class Hypergraph:
         vertex_degree, edge_degree = np.bincount(self.vehicle, weight), np.bincount(self.hyperedge)
         entries: Floats = np.sqrt(weight / (vertex_degree[self.vehicle] * edge_degree[self.hyperedge]))
         return entries
+
+
+class _Eigenpair(NamedTuple):
+    small: bool
+    value: float
+    rows: Ints
+    vector: Floats
 
 
 def similarity(distance: Floats, range_m: float) -> Floats:
@@ -64,19 +72,21 @@ def eigen_trick(graph: Hypergraph, wanted: int, small_group: float = 0) -> tuple
     """
     group = _connected_groups(graph.vehicle, graph.hyperedge, len(graph.weight))[graph.hyperedge]
     size = np.bincount(group[np.diff(graph.vehicle, prepend=NONE) > 0])
-    found = []
+    found: list[_Eigenpair] = []
     for chosen in np.argsort(-size, kind="stable")[: min(wanted, np.count_nonzero(size))]:
         small = bool(size[chosen] < small_group)
-        if small and sum(not pair[0] for pair in found) >= wanted:
+        if small and sum(not pair.small for pair in found) >= wanted:
             break
         entries = np.flatnonzero(group == chosen)
         rows, values, vectors = _solve_group(graph, entries, wanted)
-        found += [(small, value, rows, vector) for value, vector in zip(values, vectors.T, strict=True)]
-    lowest = sorted(found, key=lambda pair: pair[:2])[:wanted]
+        found += [
+            _Eigenpair(small, value, rows, vector) for value, vector in zip(values, vectors.T, strict=True)
+        ]
+    lowest = sorted(found, key=lambda pair: (pair.small, pair.value))[:wanted]
     embedding = np.zeros((graph.vehicle[-1] + 1, len(lowest)))
-    for column, (_, _, rows, vector) in enumerate(lowest):
-        embedding[rows, column] = vector
-    return np.array([pair[1] for pair in lowest]), embedding
+    for column, pair in enumerate(lowest):
+        embedding[pair.rows, column] = pair.vector
+    return np.array([pair.value for pair in lowest]), embedding
 
 
 def _solve_group(graph: Hypergraph, entries: Ints, wanted: int) -> tuple[Ints, Floats, Floats]:

@@ -66,7 +66,7 @@ def grey_grade(measures: Floats, weights: Floats, distinguishing: float) -> Floa
     span = best - measures.min(axis=1, keepdims=True)
     shortfall = (best - measures) / np.where(span > 1e-9, span, np.inf)
     grade: Floats = (weights[:, None] * distinguishing / (shortfall + distinguishing)).sum(axis=0)
-    return grade / weights.sum()
+    return grade / float(weights.sum())
 
 
 @kernel
