@@ -112,7 +112,7 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
             f"The network has no road that a {kinds} may use. Give another map, or another --mix."
         )
     _check_room(
-        fleet, streets.length @ streets.lanes, _mean_length(types) + _STREET_GAP_M, "take a larger map"
+        fleet, float(streets.length @ streets.lanes), _mean_length(types) + _STREET_GAP_M, "take a larger map"
     )
     routes = draw_routes(streets, fleet.vehicles, stream(fleet.seed, "demand"))
     shares = route_shares(streets, routes, fleet.vehicles)
@@ -136,5 +136,6 @@ def _highway_plan(road: Highway, fleet: Fleet, types: ET.Element) -> _Plan:
         shares=[1, 1],
         trip_s=road.length / speed,
         fill={"departLane": "random", "departPos": "random_free", "departSpeed": "avg"},
-        refill={"departLane": "free", "departPos": "base", "departSpeed": "avg"},
+        # `free` is the entrance or, while that is blocked, the first gap after it.
+        refill={"departLane": "free", "departPos": "free", "departSpeed": "avg"},
     )

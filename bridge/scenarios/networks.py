@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bridge import sumo_install
 from bridge.scenarios import xml_files
 from bridge.scenarios.cache import cached, file_hash
+from bridge.scenarios.osm_files import readable_copy, too_large
 from bridge.scenarios.recipes import Recipe
 from bridge.settings.scenario import Box
 from clustering.errors import InputError
@@ -18,7 +19,7 @@ BUILDINGS = "buildings.poly.xml"
 _FORMAT = 1
 _OSM_OPTIONS = (
     "--keep-edges.by-vclass passenger --remove-edges.by-type highway.track,highway.service "
-    "--keep-edges.components 1 --geometry.remove --roundabouts.guess --ramps.guess --junctions.join "
+    "--geometry.remove --roundabouts.guess --ramps.guess --junctions.join "
     "--tls.guess-signals --tls.discard-simple --tls.join --tls.default-type actuated "
     "--no-turnarounds.except-deadend --junctions.corner-detail 0"
 )
@@ -37,12 +38,11 @@ class Network(NamedTuple):
 
 def from_osm(source: Path, recipe: Recipe, box: Box | None, max_speed: float | None) -> Network:
     """Convert the roads that cars may use, within `box` if there is one."""
+    too_large(source, box)  # Before the whole file is read for its hash.
     digest = file_hash(source)
     options = [*_OSM_OPTIONS.split(), *recipe.netconvert.split(), *_changes(box, max_speed)]
 
     def build(folder: Path) -> None:
-        from bridge.scenarios.osm_files import readable_copy
-
         extract, has_buildings = readable_copy(source, box, folder)
         _netconvert(source, ["--osm-files", extract.name, *options], folder, box)
         if has_buildings and recipe.buildings:

@@ -7,12 +7,25 @@ from bridge.scenarios import xml_files
 from bridge.settings.scenario import Box
 from clustering.errors import InputError
 
+# About a large city, in each format. Past it, netconvert would need more memory than most machines have.
+_WHOLE_FILE_MB = {".pbf": 50, ".gz": 100, ".bz2": 100}
+_WHOLE_XML_MB = 1000
+
+
+def too_large(source: Path, box: Box | None) -> bool:
+    """Whether the file must be cropped before netconvert sees it. Refuses it if there is no box."""
+    limit = _WHOLE_FILE_MB.get(source.suffix.lower(), _WHOLE_XML_MB)
+    size = source.stat().st_size / 1e6
+    if size > limit and box is None:
+        raise InputError(f"{source} is {size:,.0f} MB, and the limit is {limit} MB. Crop it with --bbox.")
+    return size > limit
+
 
 def readable_copy(source: Path, box: Box | None, folder: Path) -> tuple[Path, bool]:
     """Write `source` into `folder` as plain XML. Returns the copy, and whether it has buildings."""
     target = folder / "map.osm"
-    if source.suffix.lower() == ".pbf":
-        keys = _extract_pbf(source, box, target)
+    if source.suffix.lower() == ".pbf" or too_large(source, box):
+        keys = _extract(source, box, target)
     else:
         keys = _check_xml(source)
         with xml_files.opened(source) as original, target.open("wb") as copy:
@@ -40,10 +53,10 @@ def _check_xml(source: Path) -> set[str]:
     return keys
 
 
-def _extract_pbf(source: Path, box: Box | None, target: Path) -> set[str]:
+def _extract(source: Path, box: Box | None, target: Path) -> set[str]:
     """Copy the roads, turn restrictions and buildings that touch `box`, and return which keys occurred.
 
-    Such files often cover a whole region, far more than netconvert could load and then crop.
+    This reads any format and size, but only files in OpenStreetMap's own order and with its own ids.
     """
     import osmium
 
@@ -69,5 +82,5 @@ def _extract_pbf(source: Path, box: Box | None, target: Path) -> set[str]:
                 ):
                     writer.add(item)
     except RuntimeError as error:
-        raise InputError(f"{source} is cut short or no PBF file ({error}). Download it again.") from None
+        raise InputError(f"{source} is cut short, or is no map ({error}). Download it again.") from None
     return keys

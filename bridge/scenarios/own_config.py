@@ -29,7 +29,7 @@ def load(config: Path, settings: ScenarioSettings) -> SumoScenario:
     xml_files.require_root(network, inputs.surveys[network].root, "net", "a SUMO network")
     buildings, credit = config.with_suffix(BUILDINGS_SUFFIX), config.with_suffix(CREDIT_SUFFIX)
     if buildings.is_file():
-        inputs.add(buildings.resolve(), config, is_xml=True)
+        inputs.add(sumo_config.locate(buildings.name, config), config, is_xml=True)
     return SumoScenario(
         config=config,
         network=network,
@@ -41,6 +41,7 @@ def load(config: Path, settings: ScenarioSettings) -> SumoScenario:
         credit=credit.read_text(encoding="utf-8", errors="replace").strip() if credit.is_file() else "",
         generated=False,
         referring=frozenset(path for path, found in inputs.surveys.items() if found.reads or found.writes),
+        writing=frozenset(inputs.writing),
     )
 
 
@@ -67,6 +68,7 @@ class _Inputs:
     def __init__(self) -> None:
         self.hashes: dict[Path, str] = {}
         self.surveys: dict[Path, xml_files.Survey] = {}
+        self.writing: set[Path] = set()
 
     def add(self, path: Path, named_in: Path, *, is_xml: bool) -> None:
         if path in self.hashes:
@@ -76,10 +78,14 @@ class _Inputs:
         self.hashes[path] = file_hash(path)
         if is_xml:
             self.surveys[path] = xml_files.survey(path, self.hashes[path])
+            if self.surveys[path].writes:
+                self.writing.add(path)
             for name in self.surveys[path].reads:
                 named = sumo_config.locate(name, path)
                 if named.is_file():  # A missing picture is no fault, and SUMO reports anything else.
                     self.add(named, path, is_xml=named.name.lower().endswith((".xml", ".xml.gz")))
+                if named in self.writing:
+                    self.writing.add(path)
 
     def by_name(self) -> dict[str, str]:
         named: dict[str, str] = {}

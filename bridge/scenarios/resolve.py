@@ -4,27 +4,32 @@ import json
 from pathlib import Path
 
 from bridge.paths import SUMO_CONFIGS
-from bridge.scenarios import demand, networks, own_config, recipes, sumo_config, synthetic
+from bridge.scenarios import demand, networks, own_config, recipes, sumo_config, synthetic, xml_files
 from bridge.scenarios.cache import cached, file_hash
 from bridge.scenarios.download import download
 from bridge.scenarios.recipes import Recipe
 from bridge.scenarios.scenario import SumoScenario
-from bridge.settings.scenario import ScenarioSettings, parse_box, parse_mix
+from bridge.settings.scenario import DOWNLOAD, ScenarioSettings, parse_box, parse_mix
 from clustering.errors import InputError, unknown_name
 from clustering.options import split_spec
 
-_CONFIG_SUFFIXES = (".sumocfg", ".sumo.cfg", ".sumocfg.xml")
-_NETWORK_SUFFIXES = (".net.xml", ".net.xml.gz")
+_SUFFIXES = {
+    "configuration": (".sumocfg", ".sumo.cfg"),
+    "net": (".net.xml", ".net.xml.gz"),
+    "osm": recipes.OSM_SUFFIXES,
+}
 _BASE_CONFIG = SUMO_CONFIGS / "generated.sumocfg"
 _ROUTES = "traffic.rou.xml"
 _DURATION_S = 300.0
-_FORMAT = 4  # Raise it with any change to the generated traffic, or caches will keep the old.
+_FORMAT = 5  # Raise it with any change to the generated traffic, or caches will keep the old.
 
 
 def resolve(settings: ScenarioSettings) -> SumoScenario:
     """The scenario that `settings` describe. Raises `InputError` for any that cannot run as asked."""
-    box = parse_box(settings.bbox) if settings.bbox else None
-    if box and "scenario" not in settings.model_fields_set:
+    if settings.scenario == DOWNLOAD:
+        if not settings.bbox:
+            raise InputError(f"The scenario {DOWNLOAD} is a download: give --bbox west,south,east,north.")
+        box = parse_box(settings.bbox)
         source = download(box, recipes.MAP_DATE, buildings=True, cure="and give that file as the scenario")
         return _on_map(source, Recipe(), settings)
     name, parameters = split_spec(settings.scenario)
@@ -43,7 +48,7 @@ def _existing_file(text: str) -> Path:
         path = Path(text).expanduser().absolute()
         if path.is_file():
             return path
-        configs = [file for suffix in _CONFIG_SUFFIXES for file in path.glob(f"*{suffix}")]
+        configs = [file for suffix in _SUFFIXES["configuration"] for file in path.glob(f"*{suffix}")]
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"Cannot read the scenario {text!r}: {error}. Check the path.") from None
     if len(configs) == 1:
@@ -56,18 +61,27 @@ def _existing_file(text: str) -> Path:
     raise InputError(unknown_name("scenario", name, {*recipes.names(), "highway", "grid"}))
 
 
+def _kind(path: Path) -> str:
+    """`configuration`, `net` or `osm`: by the file's name or, if that does not say, by its first element."""
+    for kind, suffixes in _SUFFIXES.items():
+        if path.name.lower().endswith(suffixes):
+            return kind
+    root = xml_files.root_of(path)
+    kind = "configuration" if root == "sumoConfiguration" else root
+    if kind not in _SUFFIXES:
+        raise InputError(
+            f"{path} is no scenario{f': it holds <{root}>' if root else ''}. "
+            "Give a .sumocfg, .net.xml[.gz], .osm[.gz|.bz2] or .osm.pbf file."
+        )
+    return kind
+
+
 def _from_file(path: Path, settings: ScenarioSettings) -> SumoScenario:
-    name = path.name.lower()
-    if name.endswith(_CONFIG_SUFFIXES):
+    kind = _kind(path)
+    if kind == "configuration":
         _refuse(settings, ("vehicles", "max_speed", "mix", "bbox"), f"{path.name}, which has its own traffic")
         return own_config.load(path, settings)
-    if name.endswith(_NETWORK_SUFFIXES):
-        return _on_map(path, Recipe(credit=""), settings)
-    if name.endswith(recipes.OSM_SUFFIXES):
-        return _on_map(path, Recipe(), settings)
-    raise InputError(
-        f"{path} is no scenario. Give a .sumocfg, .net.xml[.gz], .osm[.gz|.bz2] or .osm.pbf file."
-    )
+    return _on_map(path, Recipe(credit="") if kind == "net" else Recipe(), settings)
 
 
 def _refuse(settings: ScenarioSettings, fields: tuple[str, ...], scenario: str) -> None:
@@ -77,7 +91,7 @@ def _refuse(settings: ScenarioSettings, fields: tuple[str, ...], scenario: str) 
 
 
 def _on_map(source: Path, recipe: Recipe, settings: ScenarioSettings) -> SumoScenario:
-    convert = networks.from_network if source.name.lower().endswith(_NETWORK_SUFFIXES) else networks.from_osm
+    convert = networks.from_network if _kind(source) == "net" else networks.from_osm
     network = convert(source, recipe, parse_box(settings.bbox) if settings.bbox else None, settings.max_speed)
     return _with_traffic(network, recipe, settings)
 
@@ -117,6 +131,7 @@ def _with_traffic(
     key = [_FORMAT, network.folder.name, fleet, file_hash(_BASE_CONFIG), file_hash(demand.VEHICLE_TYPES)]
     folder = cached("traffic", key, build)
     hashes = json.loads((folder / "hashes.json").read_bytes())
+    writing = frozenset({roads.resolve()} if network.names_outputs else ())
     return SumoScenario(
         config=folder / "scenario.sumocfg",
         network=roads,
@@ -127,5 +142,6 @@ def _with_traffic(
         inputs=hashes | {f"source/{name}": digest for name, digest in network.sources.items()},
         credit=recipe.credit,
         generated=True,
-        referring=frozenset({roads.resolve()} if network.names_outputs else ()),
+        referring=writing,
+        writing=writing,
     )

@@ -26,4 +26,6 @@ class SumoScenario:
     credit: str
     generated: bool
     referring: frozenset[Path] = frozenset()
-    """The input files that name other files, and so must be rewritten to run from elsewhere."""
+    """The input files that name other files, and so must be rewritten when they move."""
+    writing: frozenset[Path] = frozenset()
+    """Those of them that name outputs, themselves or through a file that they include."""

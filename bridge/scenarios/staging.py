@@ -38,7 +38,7 @@ def sumo_arguments(scenario: SumoScenario, work: Path, outputs: Path) -> list[st
 
 
 def export(scenario: SumoScenario, out: Path) -> Path:
-    """Write `scenario` and all that it needs into the new or empty folder `out`. Returns the configuration."""
+    """Write `scenario` and all it needs into the new or empty folder `out`. Returns the configuration."""
     try:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} exists, and was left as it is. Give a new or empty folder.")
@@ -76,7 +76,7 @@ class _Layout:
     """Gives each input and output its new name.
 
     Without `outputs`, every input is copied into `folder` and all names are relative. With it, only the
-    inputs that cannot stay are: those that name other files, and those whose path SUMO would split.
+    inputs that cannot stay are: those that name outputs, and those whose path SUMO would split.
     """
 
     def __init__(self, scenario: SumoScenario, folder: Path, outputs: Path | None) -> None:
@@ -97,6 +97,8 @@ class _Layout:
         options = {name: value for name, value in self._own.items() if name not in _DROPPED}
         if "save-state.files" not in options and options.keys() & {"save-state.times", "save-state.period"}:
             options.setdefault("save-state.prefix", "state")
+        if any(name.startswith("device.ssm.") for name in options):
+            options.setdefault("device.ssm.file", "ssm.xml")  # Otherwise a file per vehicle, wherever we are.
         for option, value in options.items():
             if option in sumo_config.INPUT_OPTIONS or sumo_config.is_output(option):
                 rename = self._input if option in sumo_config.INPUT_OPTIONS else self._output
@@ -113,7 +115,7 @@ class _Layout:
         refers = path in self._scenario.referring
         if not path.is_file():
             return str(path) if path.is_dir() else name
-        if self._outputs and not refers and "," not in str(path):
+        if self._outputs and path not in self._scenario.writing and "," not in str(path):
             return str(path)
         self.placed[path] = self._new_name(path.name.removesuffix(".gz") if refers else path.name)
         target = self._folder / self.placed[path]

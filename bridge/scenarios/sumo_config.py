@@ -109,7 +109,8 @@ def file_names(value: str) -> list[str]:
 
 def locate(name: str, named_in: Path) -> Path:
     """The file that `name` means inside the file `named_in`. Windows users write backslashes."""
-    return (named_in.parent / os.path.expanduser(name.replace("\\", "/"))).resolve()  # noqa: PTH111
+    path = named_in.parent / os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111
+    return path.parent.resolve() / path.name
 
 
 def seconds(options: Mapping[str, str], name: str, default: float) -> float:

@@ -56,12 +56,29 @@ def parse(
     try:
         with opened(path) as file:
             parser.ParseFile(file)
-    except (expat.ExpatError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except InputError:
+        raise
+    except (expat.ExpatError, EOFError, zlib.error, gzip.BadGzipFile, ValueError, LookupError) as error:
         raise InputError(
             f"{path} is cut short, damaged or not XML ({error}). Correct it, or save or download it again."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the file.") from None
+
+
+def root_of(path: Path) -> str:
+    """The name of a file's first element, or nothing if it is not XML. The rest is not read."""
+
+    def stop(tag: str, _: dict[str, str]) -> None:
+        raise StopIteration(tag)
+
+    try:
+        parse(path, stop)
+    except StopIteration as found:
+        return str(found.value)
+    except InputError:
+        pass
+    return ""
 
 
 def _file_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, bool]]:

@@ -1,9 +1,10 @@
 """Which roads and which traffic."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from clustering.errors import unknown_name
 from clustering.options import Options
@@ -12,6 +13,8 @@ MAX_VEHICLES = 100_000
 MAX_SECONDS = 1_000_000
 MAX_BOX_KM2 = 400
 VEHICLE_KINDS = ("car", "bus", "lorry")
+DOWNLOAD = "osm"
+"""The scenario that downloads `bbox`, and the default when there is one."""
 _KM_PER_DEGREE = 111.2
 
 
@@ -101,6 +104,14 @@ class ScenarioSettings(Options):
     mix: str | None = Field(
         default=None, description="Shares of generated traffic, such as car=0.8,bus=0.1,lorry=0.1."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_download(cls, values: object) -> object:
+        # Spelled out, so that settings that were saved and read back do not crop the default map instead.
+        if isinstance(values, Mapping) and values.get("bbox") and "scenario" not in values:
+            return {**values, "scenario": DOWNLOAD}
+        return values
 
     @field_validator("bbox")
     @classmethod
