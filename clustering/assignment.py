@@ -1,6 +1,6 @@
 """What an engine returns, and the checks that it must pass."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,8 +32,9 @@ class Assignment:
     """(M, 3) the positions of roadside units that the engine has placed."""
     extra_hello_bytes: Floats | None = None
     """(N,) what each vehicle adds to a plain HELLO for this engine."""
-    tables: Mapping[str, Table] = field(default_factory=dict)
-    """Diagnostics by name, each of equally long columns. The run folder keeps the latest of each."""
+    tables: Mapping[str, Table | Callable[[], Table]] = field(default_factory=dict)
+    """Diagnostics by name, each of equally long columns. The run folder keeps the latest of each, so a
+    costly one can be a function, which is called only then."""
 
 
 class InvalidAssignmentError(ValueError):

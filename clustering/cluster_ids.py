@@ -8,7 +8,7 @@ from clustering.snapshot import Snapshot
 
 
 class ClusterIds:
-    """A head keeps its id. A new head inherits its old cluster's, if that lost its head; else it gets a new one."""
+    """A head keeps its id. A new head inherits its old cluster's if that lost its head, or gets a new one."""
 
     def __init__(self) -> None:
         self._cluster = np.empty(0, np.int64)

@@ -22,6 +22,8 @@ from clustering.seeds import stream
 from clustering.snapshot import Snapshot
 from clustering.view import Decision, Rules, View
 
+Decided = tuple[View, Verdict, dict[str, float]]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -51,28 +53,26 @@ class Contestant:
         self._head_row = self._head_key = np.empty(0, np.int64)
         try:
             self.engine = copy.deepcopy(engine)  # The caller's instance stays as new, so runs repeat.
+            self.parameters = engine.parameters
             self.engine.rng = stream(rules.seed, type(engine).__name__)
             self.engine.start()
         except Exception as error:
             raise EngineError(f"Engine {label!r} failed to start:\n{users_traceback(error)}") from error
 
     def decide(
-        self, snapshot: Snapshot, links: Links, tables: Neighbours, explain: bool
-    ) -> tuple[View, Verdict]:
-        view = View(
-            snapshot, tables, self._rules, *self._previous(snapshot), decisions=[] if explain else None
-        )
+        self, snapshot: Snapshot, links: Links, tables: Neighbours, measured: bool, explain: bool
+    ) -> Decided:
+        decisions: list[Decision] | None = [] if explain else None
+        view = View(snapshot, tables, self._rules, *self._previous(snapshot), decisions=decisions)
         for observer in self._observers:
             view, links = observer.prepare(view, links)
         assignment, self._head_row = self._assign(view)
         self._head_key = np.array(assignment.head, np.int64)
-        return view, judge(snapshot, links, assignment, self._head_row, self._rules.max_hops)
-
-    def observe(self, view: View, verdict: Verdict, measured: bool) -> dict[str, float]:
+        verdict = judge(snapshot, links, assignment, self._head_row, self._rules.max_hops)
         figures: dict[str, float] = {}
         for observer in self._observers:
             figures.update(observer.observe(view, verdict, measured))
-        return figures if measured else {}
+        return view, verdict, figures if measured else {}
 
     def summary(self) -> dict[str, float]:
         columns = self.referee.summary()
@@ -123,12 +123,17 @@ class Arena:
 
     def step(self, snapshot: Snapshot, measured: bool = True, explain: bool = False) -> list[Outcome]:
         """Take the next snapshot of one `Fleet`; measured instants come after all the others."""
+        return self.score(self.decide(snapshot, measured, explain), measured)
+
+    def decide(self, snapshot: Snapshot, measured: bool, explain: bool) -> list[Decided]:
+        """The half of a step that runs users' code. If it fails, no referee has moved on."""
         links, tables = self._link_model.connect(snapshot)
-        # Users' code runs before any referee moves on, so a failure leaves every engine at the same instant.
-        decided = [contestant.decide(snapshot, links, tables, explain) for contestant in self.contestants]
-        extras = [each.observe(*made, measured) for each, made in zip(self.contestants, decided, strict=True)]
+        return [each.decide(snapshot, links, tables, measured, explain) for each in self.contestants]
+
+    def score(self, decided: list[Decided], measured: bool) -> list[Outcome]:
+        """The other half, which moves every referee on."""
         outcomes = []
-        for contestant, (view, verdict), extra in zip(self.contestants, decided, extras, strict=True):
+        for contestant, (view, verdict, extra) in zip(self.contestants, decided, strict=True):
             claimed, refereed, figures = contestant.referee.observe(verdict, measured)
             outcomes.append(Outcome(view, verdict, claimed, refereed, figures | extra))
         return outcomes

@@ -45,8 +45,8 @@ class UserMetric(Observer):
             value = math.nan if given is None else float(given)
         except Exception as error:
             raise EngineError(
-                f"Metric {self._name!r} failed at {verdict.snapshot.time_s:g} s. It must return one number, or "
-                f"None.\n{users_traceback(error)}"
+                f"Metric {self._name!r} failed at {verdict.snapshot.time_s:g} s. "
+                f"It must return one number, or None.\n{users_traceback(error)}"
             ) from error
         if not math.isnan(value):
             self._total += value

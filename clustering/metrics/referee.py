@@ -47,7 +47,7 @@ class Referee:
     def observe(
         self, verdict: Verdict, measured: bool
     ) -> tuple[Spells, RefereedSpells | None, dict[str, float]]:
-        """The claimed spells that ended, the counted ones that ended in the window, and the instant's figures."""
+        """The claimed spells that ended, the counted ones that did in the window, and the figures."""
         snapshot = verdict.snapshot
         claimed = self._claimed.advance(snapshot, verdict.assignment.head)
         counted = self._counted.advance(snapshot, np.append(snapshot.keys, NONE)[verdict.head])

@@ -1,0 +1,17 @@
+from .arrays import NONE as NONE
+from .assignment import GONE as GONE
+from .assignment import Assignment as Assignment
+from .checker import check_engine as check_engine
+from .engine import Engine as Engine
+from .engines.parts.election import candidates as candidates
+from .engines.parts.election import elect as elect
+from .engines.parts.kinematics import link_lifetime as link_lifetime
+from .engines.parts.kinematics import link_reliability as link_reliability
+from .engines.parts.kinematics import relative_speed as relative_speed
+from .engines.parts.membership import join as join
+from .engines.parts.membership import keep_clusters as keep_clusters
+from .engines.parts.membership import lonely_heads as lonely_heads
+from .engines.parts.weighted import WeightedEngine as WeightedEngine
+from .metrics.verdict import Verdict as Verdict
+from .snapshot import Snapshot as Snapshot
+from .view import View as View
