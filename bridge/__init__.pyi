@@ -1,0 +1,16 @@
+from .api import export as export
+from .api import run as run
+from .catalogue import engines as engines
+from .diagnosis import doctor as doctor
+from .errors import EngineError as EngineError
+from .errors import InputError as InputError
+from .errors import RunError as RunError
+from .experiments.compare import check as check
+from .experiments.rerun import rerun as rerun
+from .experiments.result import SweepResult as SweepResult
+from .experiments.sweep import sweep as sweep
+from .ns3_export import export_ns3 as export_ns3
+from .outputs.result import Result as Result
+from .own_loop import Bridge as Bridge
+from .report.build import write_report as write_report
+from .training import train as train

@@ -1,0 +1,92 @@
+"""The bridge for people who step SUMO themselves."""
+
+import contextlib
+from types import TracebackType
+from typing import Any, Self
+
+from bridge.api import PathLike
+from bridge.errors import InputError, RunError
+from bridge.interrupts import Interrupts
+from bridge.mobility.readers import SumoApi
+from bridge.mobility.tap import SumoTap
+from bridge.outputs import layout
+from bridge.outputs.result import Result
+from bridge.plan import GivenEngines, make_plan
+from bridge.session import Session
+from clustering.metrics.verdict import Verdict
+
+_NOT_OURS = ("scenario", "vehicles", "max_speed", "bbox", "mix", "connect", "client_order", "backend")
+
+
+class Bridge:
+    """Clusters the vehicles of a SUMO that you have started. Call `step` after each `simulationStep()`.
+
+    `sumo` is the `traci` or `libsumo` module, or a traci connection; the other arguments are those of `run`.
+    Use it in a `with` block, or call `close`. It never steps or closes SUMO.
+    """
+
+    def __init__(
+        self,
+        sumo: SumoApi,
+        engines: GivenEngines | None = None,
+        *,
+        out: PathLike | None = None,
+        overwrite: bool = False,
+        **settings: Any,
+    ) -> None:
+        plan = make_plan({"engines": engines, **settings})
+        plan.settings.refuse((*_NOT_OURS, "sumo_options"), "a SUMO that you step yourself")
+        self._labels = list(plan.engines)
+        self._tap = SumoTap(sumo, plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
+        with layout.claim(out, "own-loop", overwrite) as self._folder:
+            self._session = Session(plan, self._tap, self._folder, Interrupts())
+        self._open = contextlib.ExitStack()
+        self._open.enter_context(self._session.saving())
+        self._closed = False
+
+    def step(self) -> dict[str, Verdict] | None:
+        """Each engine's refereed assignment by label, or None if this step is not a clustering instant."""
+        if self._closed:
+            raise RunError("This Bridge is closed. Make a new one.")
+        try:
+            return self._step()
+        except BaseException as error:
+            self.__exit__(type(error), error, error.__traceback__)
+            raise
+
+    def close(self) -> Result:
+        """Finish the run folder."""
+        self.__exit__(None, None, None)
+        return self.result
+
+    @property
+    def result(self) -> Result:
+        """The run folder: whole once the bridge is closed."""
+        return Result(self._folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._closed = True
+        self._open.__exit__(kind, error, trace)
+
+    def _step(self) -> dict[str, Verdict] | None:
+        tap, end_ms = self._tap, self._tap.timing.end_ms
+        if end_ms is not None and tap.next_instant_ms >= end_ms:
+            return None
+        tap.after_step()
+        if tap.now_ms > tap.next_instant_ms:
+            raise InputError(
+                f"SUMO has gone past the clustering instant at {tap.next_instant_ms / 1000:g} s. "
+                "Call `step` after every `simulationStep()`, and step singly."
+            )
+        outcomes = self._session.step(tap.snapshot()) if tap.now_ms == tap.next_instant_ms else None
+        tap.before_step()
+        return (
+            None
+            if outcomes is None
+            else {label: each.verdict for label, each in zip(self._labels, outcomes, strict=True)}
+        )

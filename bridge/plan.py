@@ -1,0 +1,121 @@
+"""All that can be checked and loaded before any traffic starts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bridge.errors import InputError
+from bridge.mobility.source import COLUMNS, PARAMETER_PREFIX
+from bridge.network_setup import PROVIDED_COLUMNS
+from bridge.scenarios.cache import file_hash
+from bridge.settings.run import RunSettings
+from clustering import plugins
+from clustering.attributes import Attributes, default_distributions
+from clustering.engine import Engine
+from clustering.errors import unknown_name
+from clustering.metrics.observer import Metric
+from clustering.metrics.referee import Referee
+from clustering.options import split_spec
+from clustering.registry import create_engines
+
+GivenEngines = str | Engine | Iterable[str | Engine] | Mapping[str, Engine]
+GivenMetrics = str | Metric | Iterable[str | Metric] | Mapping[str, Metric]
+_TAKEN_COLUMNS = ("engine", "time", "members", "claimed_members", "mean_speed_m_per_s", "teleports", "seed")
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    engines: dict[str, Engine]
+    metrics: dict[str, Metric]
+    attributes: Attributes
+    needs: frozenset[str]
+    """The columns to read from the traffic."""
+    inputs: dict[str, str]
+    """The SHA-256 of each of the user's files, other than the scenario's."""
+
+
+def make_plan(values: Mapping[str, Any]) -> Plan:
+    """`values` are settings by name. Engines and metrics may be objects as well as specs."""
+    plain = {name: _plain(value) for name, value in values.items() if value is not None}
+    given = {name: _listed(plain.pop(name)) for name in ("engines", "metrics") if name in plain}
+    named = {name: [_name(item) for item in items] for name, items in given.items()}
+    settings = RunSettings.parse(plain | named)
+    engines = create_engines(given.get("engines", settings.engines))
+    metrics = _load_metrics(given.get("metrics", ()))
+    attributes = _load_attributes(settings, engines.values())
+    inputs = {f"user/{path.name}": file_hash(path) for path in users_files(settings)}
+    return Plan(settings, engines, metrics, attributes, _needs(engines, attributes), inputs)
+
+
+def users_files(settings: RunSettings) -> list[Path]:
+    """The plug-ins and tables that the settings name."""
+    references = [*(split_spec(spec)[0] for spec in settings.engines), *settings.metrics]
+    sources = [found[0] for found in map(plugins.split_reference, references) if found]
+    tables = [Path(name) for name in (settings.attributes, settings.roadside) if name]
+    return list(dict.fromkeys([*sources, *tables]))
+
+
+def _plain(value: object) -> object:
+    return str(value) if isinstance(value, Path) else value
+
+
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, Mapping):
+        return list(given.items())
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _name(item: Any) -> str:
+    """How the manifest names a spec, a (label, object) pair, a function or an instance."""
+    if isinstance(item, str | tuple):
+        return str(item if isinstance(item, str) else item[0])
+    return str(getattr(item, "__name__", type(item).__name__))
+
+
+def _load_metrics(given: Iterable[Any]) -> dict[str, Metric]:
+    metrics: dict[str, Metric] = {}
+    for item in given:
+        name, metric = item if isinstance(item, tuple) else (_name(item), item)
+        if isinstance(metric, str):
+            path, name = plugins.split_reference(metric) or (None, "")
+            if path is None or not name:
+                raise InputError(f"Bad metric {metric!r}: give it as file.py:function.")
+            metric = plugins.member(plugins.load_module(path), name)
+        if not callable(metric):
+            raise InputError(f"The metric {name!r} is not a function of (snapshot, verdict).")
+        if name in (*metrics, *_TAKEN_COLUMNS, *Referee(1).summary()):
+            raise InputError(f"There is already a column {name!r}: give the metric another name.")
+        metrics[name] = metric
+    return metrics
+
+
+def _load_attributes(settings: RunSettings, engines: Iterable[Engine]) -> Attributes:
+    listed: Mapping[str, Mapping[str, float]] = {}
+    if settings.attributes:
+        from bridge.inputs.attribute_table import read_attribute_table
+
+        wanted = [name for engine in engines for name in (*engine.attributes, *engine.needs)]
+        listed = read_attribute_table(Path(settings.attributes), wanted)
+    drawn = {}
+    for text in settings.attribute:
+        name, found, distribution = text.partition("=")
+        if not found or not name.strip():
+            raise InputError(f"Bad attribute {text!r}: write it as 'trust=uniform(0,1)'.")
+        drawn[name.strip()] = distribution
+    return Attributes(settings.seed, default_distributions(engines, [*listed, *drawn]) | drawn, listed)
+
+
+def _needs(engines: Mapping[str, Engine], attributes: Attributes) -> frozenset[str]:
+    elsewhere = {*attributes.names, *PROVIDED_COLUMNS}
+    for label, engine in engines.items():
+        if isinstance(engine.needs, str):
+            raise InputError(f"`needs` of engine {label!r} must be a list: write [{engine.needs!r}].")
+        for name in engine.needs:
+            if name not in {*COLUMNS, *elsewhere} and not name.startswith(PARAMETER_PREFIX):
+                raise InputError(
+                    f"Engine {label!r}: {unknown_name('input', name, [*COLUMNS, *elsewhere])} If it is an "
+                    f"attribute, give --attributes FILE or --attribute '{name}=uniform(0,1)'."
+                )
+    return frozenset(name for engine in engines.values() for name in engine.needs) - elsewhere
