@@ -86,15 +86,13 @@ def _parsed(net_file: Path) -> Path:
 
 def _build(net_file: Path, folder: Path) -> None:
     net = _Net()
+    xml_files.parse(net_file, net.note)
+    xml_files.require_root(net_file, net.root, "net", "a SUMO network")
+    if not net.edges:
+        raise InputError(f"{net_file} has no roads: give a network that netconvert has built.")
     try:
-        xml_files.parse(net_file, net.note)
-        xml_files.require_root(net_file, net.root, "net", "a SUMO network")
-        if not net.edges:
-            raise InputError(f"{net_file} has no roads: give a network that netconvert has built.")
         arrays, ids = _network_arrays(net)
         streets = _streets(net)
-    except InputError:
-        raise
     except (KeyError, ValueError, IndexError) as error:
         raise InputError(
             f"{net_file} is not a complete SUMO network (missing or wrong: {error}). "

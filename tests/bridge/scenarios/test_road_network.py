@@ -95,7 +95,7 @@ def test_a_packed_network_gives_the_same(grid, tmp_path):
     [
         ("<routes/>", "not a SUMO network"),
         ("<net><edge", "cut short"),
-        ('<net><edge id="a"/></net>', "not a complete"),
+        ('<net><edge id="a" from="b" to="c"/></net>', "not a complete"),
         ("<net/>", "no roads"),
     ],
 )

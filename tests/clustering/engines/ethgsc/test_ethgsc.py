@@ -152,7 +152,7 @@ class OneWay:
         return links, Neighbours(
             start,
             other,
-            links.distance[heard],
+            distance,
             other,
             snapshot.position,
             snapshot.velocity,
