@@ -49,7 +49,7 @@ def from_osm(source: Path, recipe: Recipe, box: Box | None, max_speed: float | N
             _polyconvert(extract.name, folder, box)
         extract.unlink()
 
-    key = [_FORMAT, sumo_install.version(), digest, options, recipe.buildings]
+    key = [_FORMAT, sumo_install.version(), digest, source.suffix, options, recipe.buildings]
     return Network(cached("networks", key, build), {source.name: digest})
 
 

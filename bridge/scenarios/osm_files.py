@@ -66,21 +66,23 @@ def _extract(source: Path, box: Box | None, target: Path) -> set[str]:
         )
 
     keys: set[str] = set()
-    ways: set[int] = set()
+    wanted = osmium.IdTracker()
     try:
         reader = osmium.FileProcessor(source).with_locations()
         reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY | osmium.osm.RELATION))
         reader.with_filter(osmium.filter.KeyFilter("highway", "building", "restriction"))
-        with osmium.BackReferenceWriter(target, source, remove_tags=False) as writer:
-            for item in reader:
-                if isinstance(item, osmium.osm.Way) and any(map(inside, item.nodes)):
-                    ways.add(item.id)
-                    keys.update(key for key in ("highway", "building") if key in item.tags)
-                    writer.add(item)
-                elif isinstance(item, osmium.osm.Relation) and (
-                    box is None or any(member.type == "w" and member.ref in ways for member in item.members)
-                ):
-                    writer.add(item)
+        for item in reader:
+            if isinstance(item, osmium.osm.Way) and any(map(inside, item.nodes)):
+                wanted.add_way(item.id)
+                keys.update(key for key in ("highway", "building") if key in item.tags)
+            # The outline of a building with a courtyard is an untagged way, so polyconvert crops those.
+            elif isinstance(item, osmium.osm.Relation) and (
+                "building" in item.tags or wanted.contains_any_references(item)
+            ):
+                wanted.add_relation(item.id)
+        wanted.complete_backward_references(source, relation_depth=1)
+        with osmium.SimpleWriter(target) as writer:
+            osmium.apply(source, wanted.id_filter(), writer)
     except RuntimeError as error:
         raise InputError(f"{source} is cut short, or is no map ({error}). Download it again.") from None
     return keys

@@ -12,9 +12,11 @@ from clustering.errors import InputError
 CONFIG_NAME = "scenario.sumocfg"
 _BUILDINGS_NAME = Path(CONFIG_NAME).with_suffix(BUILDINGS_SUFFIX).name
 _CREDIT_NAME = Path(CONFIG_NAME).with_suffix(CREDIT_SUFFIX).name
+_OUTPUTS_LINK = "outputs.link"
 # These would make SUMO wait for a client, stop before simulating, or draw a new seed each time.
+# `osg-view` is unknown to a SUMO built without 3D, as the wheels are.
 _DROPPED = frozenset(
-    {"remote-port", "num-clients", "random", "configuration-file"}
+    {"remote-port", "num-clients", "random", "configuration-file", "osg-view"}
     | {"save-configuration", "save-template", "save-schema"}
 )
 _NO_FILE = re.compile(r"stdout|stderr|-|nul|/dev/null|[\w.-]+:\d+", re.IGNORECASE)
@@ -87,7 +89,7 @@ class _Layout:
         # Folded into the scenario's own outputs, since SUMO would apply them to the user's further ones too.
         self._prefix = self._own.pop("output-prefix", "")
         self._suffix = self._own.pop("output-suffix", "")
-        self._taken = {CONFIG_NAME, _BUILDINGS_NAME, _CREDIT_NAME}
+        self._taken = {CONFIG_NAME, _BUILDINGS_NAME, _CREDIT_NAME, _OUTPUTS_LINK}
         self._written: dict[Path, str] = {}
         self.placed: dict[Path, str] = {}
 
@@ -137,8 +139,22 @@ class _Layout:
             self._written[path] = self._new_name(affixed)
         if self._outputs is None:
             return self._written[path]
-        self._outputs.mkdir(parents=True, exist_ok=True)
-        return str(self._outputs / self._written[path])
+        return str(self._output_folder(self._outputs) / self._written[path])
+
+    def _output_folder(self, outputs: Path) -> Path:
+        """`outputs`, or a link to it if SUMO would misread it: it drops the spaces around a comma."""
+        link = self._folder / _OUTPUTS_LINK
+        try:
+            outputs.mkdir(parents=True, exist_ok=True)
+            if not re.search("," if "save-state.files" in self._own else r",\s|\s,", str(outputs)):
+                return outputs
+            if not link.is_symlink():
+                link.symlink_to(outputs, target_is_directory=True)
+        except OSError as error:
+            raise InputError(
+                f"SUMO cannot write to {outputs}: {error.strerror}. Give another folder, with no comma."
+            ) from None
+        return link
 
     def _new_name(self, name: str) -> str:
         name = sumo_config.unused_name(re.sub("[,%]", "_", name), self._taken)
