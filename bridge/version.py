@@ -5,7 +5,7 @@ import platform
 from bridge import sumo_install
 
 VERSION = "0.1.0"
-_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas", "rustworkx")
+_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas")
 
 
 def versions() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Clustering of moving nodes: arrays in, arrays out. `__init__.pyi` lists the names that a new engine needs."""
+"""Clustering of moving nodes: arrays in, arrays out. `__init__.pyi` lists what a new engine needs."""
 
 import lazy_loader
 
