@@ -7,7 +7,7 @@ and its `max-depart-delay` discards the rest, so that no queue builds up.
 
 import math
 import xml.etree.ElementTree as ET
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ VEHICLE_TYPES = SUMO_CONFIGS / "vehicle_types.xml"
 WARMUP_S = 20.0
 _FILL_S = 10
 _SURPLUS = 2.0
+_PLANNING_SPEED = 15.0
 _STREET_GAP_M = 20.0
 _HIGHWAY_HEADWAY_S = 1.8  # The entrances cannot feed a denser stream.
 
@@ -97,13 +98,13 @@ def _check_room(fleet: Fleet, lane_m: float, spacing_m: float, cure: str) -> Non
 
 
 def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
+    import numpy as np
+
     from bridge.scenarios.routes import draw_routes, read_streets, route_shares, trip_times
     from clustering.seeds import stream
 
     try:
-        streets = read_streets(
-            network, [kind.attrib["vClass"] for kind in types], fleet.max_speed or math.inf
-        )
+        streets = read_streets(network, [kind.attrib["vClass"] for kind in types])
     except (KeyError, ValueError, IndexError) as error:
         raise InputError(f"The network is damaged (at {error}). Build it again with netconvert.") from None
     if not streets.ids:
@@ -114,13 +115,18 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
     _check_room(
         fleet, float(streets.length @ streets.lanes), _mean_length(types) + _STREET_GAP_M, "take a larger map"
     )
+    haste = 1.0
+    if fleet.max_speed:
+        # Plan at one speed whatever was asked, or a sweep over speeds would change the trips' lengths too.
+        streets = replace(streets, speed=np.full_like(streets.speed, _PLANNING_SPEED))
+        haste = fleet.max_speed / _PLANNING_SPEED
     routes = draw_routes(streets, fleet.vehicles, stream(fleet.seed, "demand"))
     shares = route_shares(streets, routes, fleet.vehicles)
     anywhere = {"departLane": "best", "departPos": "random_free", "departSpeed": "0"}
     return _Plan(
         routes=[" ".join(streets.ids[edge] for edge in route) for route in routes],
         shares=shares.tolist(),
-        trip_s=shares @ trip_times(streets, routes) / shares.sum(),
+        trip_s=shares @ trip_times(streets, routes) / shares.sum() / haste,
         # The first vehicles start part-way along, so that they do not all arrive together.
         fill=anywhere | {"departEdge": "random"},
         refill=anywhere,

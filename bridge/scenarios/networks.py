@@ -16,7 +16,10 @@ from clustering.errors import InputError
 
 NETWORK = "network.net.xml"
 BUILDINGS = "buildings.poly.xml"
-_FORMAT = 1
+_FORMAT = 2
+_TOWN_SPEED = 10.0
+_SIGHT_S = 2.0  # Metres of sight for each m/s above town speed.
+_DEFAULT_SIGHT_M = 4.5
 _OSM_OPTIONS = (
     "--keep-edges.by-vclass passenger --remove-edges.by-type highway.track,highway.service "
     "--geometry.remove --roundabouts.guess --ramps.guess --junctions.join "
@@ -45,6 +48,7 @@ def from_osm(source: Path, recipe: Recipe, box: Box | None, max_speed: float | N
     def build(folder: Path) -> None:
         extract, has_buildings = readable_copy(source, box, folder)
         _netconvert(source, ["--osm-files", extract.name, *options], folder, box)
+        _clear_sight_lines(folder / NETWORK, max_speed)
         if has_buildings and recipe.buildings:
             _polyconvert(extract.name, folder, box)
         extract.unlink()
@@ -66,6 +70,7 @@ def from_network(source: Path, recipe: Recipe, box: Box | None, max_speed: float
             shutil.copyfileobj(original, file)
         if options:
             _netconvert(source, ["--sumo-net-file", copy.name, *options], folder, box)
+            _clear_sight_lines(folder / NETWORK, max_speed)
             copy.unlink()
 
     key = [_FORMAT, sumo_install.version(), digest, options]
@@ -84,6 +89,20 @@ def run_builder(tool: str, options: Sequence[str], folder: Path, output: str = N
 def _changes(box: Box | None, max_speed: float | None) -> list[str]:
     crop = [f"--keep-edges.in-geo-boundary={box}"] if box else []
     return [*crop, "--speed.minimum", str(max_speed)] if max_speed else crop
+
+
+def _clear_sight_lines(network: Path, max_speed: float | None) -> None:
+    """Let drivers on fast roads see into a junction from further off than SUMO's 4.5 m.
+
+    Otherwise they all but stop wherever they give way, and a higher limit hardly shows. netconvert has no
+    option for this.
+    """
+    sight_m = _SIGHT_S * ((max_speed or 0) - _TOWN_SPEED)
+    if sight_m > _DEFAULT_SIGHT_M:
+        giving_way = rb'<connection(?![^>]* visibility=)(?=[^>]* state="[m=o]")'
+        network.write_bytes(
+            re.sub(giving_way, b'<connection visibility="%g"' % sight_m, network.read_bytes())
+        )
 
 
 def _netconvert(source: Path, options: Sequence[str], folder: Path, box: Box | None) -> None:

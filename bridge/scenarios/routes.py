@@ -47,7 +47,7 @@ class Streets:
     """Whether a turn changes direction or gives way."""
 
 
-def read_streets(network: Path, classes: Collection[str], max_speed: float) -> Streets:
+def read_streets(network: Path, classes: Collection[str]) -> Streets:
     """Read what routing needs of a network: a small part of what sumolib builds, and much faster."""
     lanes: dict[str, dict[str, dict[str, str]]] = {}
     turns: dict[tuple[str, str], bool] = {}
@@ -76,7 +76,7 @@ def read_streets(network: Path, classes: Collection[str], max_speed: float) -> S
         ids=list(lanes),
         length=np.array([float(lane["length"]) for lane in first]),
         lanes=np.array([float(len(usable)) for usable in lanes.values()]),
-        speed=np.array([float(lane["speed"]) for lane in first]).clip(0.1, max_speed),
+        speed=np.array([float(lane["speed"]) for lane in first]).clip(min=0.1),
         position=np.array([complex(*map(float, lane["shape"].split()[0].split(",")[:2])) for lane in first]),
         turns=table[:, :2],
         slows=table[:, 2].astype(bool),

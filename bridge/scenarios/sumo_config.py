@@ -77,7 +77,7 @@ def read(path: Path) -> dict[str, str]:
         if value := attributes.get("value", attributes.get("v")):
             # SUMO accepts some old spellings that it no longer lists, so it is left to judge the rest.
             name = known[tag][0] if tag in known else tag
-            if name in options:
+            if name in options and name in known:
                 raise InputError(f"{path} sets {name} twice: keep one.")
             options[name] = re.sub(r"\$\{(.+?)\}", lambda match: _variable(match[1], match[0]), value)
 

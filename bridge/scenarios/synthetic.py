@@ -59,5 +59,6 @@ def grid(shape: Grid, max_speed: float | None) -> Network:
     ).split()
     if shape.signals:
         options += ["--tls.guess", "--tls.guess.threshold", "0", "--tls.default-type", "actuated"]
+        options += ["--tls.minor-left.max-speed", "100"]  # The same phases at every speed.
     key = [_FORMAT, sumo_install.version(), options]
     return Network(cached("networks", key, lambda folder: run_builder("netgenerate", options, folder)), {})

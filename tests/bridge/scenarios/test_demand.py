@@ -1,3 +1,4 @@
+import xml.etree.ElementTree as ET
 from collections import Counter
 from statistics import mean
 
@@ -55,6 +56,14 @@ def test_max_speed_moves_the_mean_speed_past_the_roads_limits(scenario, simulate
         tops.append(max(speeds))
     assert means[1] > 1.3 * means[0]
     assert tops == [10, 30]
+
+
+def test_max_speed_does_not_change_the_routes(scenario):
+    slow, fast = (
+        [route.attrib for route in ET.parse(made.config.with_name("traffic.rou.xml")).iter("route")]
+        for made in (scenario("grid,size=3", vehicles=50, max_speed=speed) for speed in (15, 30))
+    )
+    assert slow == fast != []
 
 
 def test_the_highway_runs_both_ways_at_a_spread_of_speeds(scenario, traffic):
