@@ -1,0 +1,42 @@
+"""Making the report of a run or a sweep."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bridge.errors import InputError
+from bridge.outputs.result import Result
+from bridge.report.choice import Choice
+
+Names = str | Sequence[str]
+
+
+def write_report(
+    folder: str | os.PathLike[str],
+    *,
+    engines: Names = (),
+    metrics: Names = (),
+    axis: Names = (),
+    at: Mapping[str, object] | None = None,
+) -> Path:
+    """Write `folder/report.html`, which works offline, and its figures and tables in `folder/report`.
+
+    `engines` (labels), `metrics` (columns) and `axis` narrow what is drawn. `at` gives the value at which a
+    sweep's axis is held in figures that do not vary it; by default, its first.
+    """
+    choice = Choice(_names(engines), _names(metrics), _names(axis), at or {})
+    result = Result(folder)
+    from bridge.report.of_run import run_report
+    from bridge.report.publish import publish
+
+    report = run_report(result, choice)
+    try:
+        return publish(report, result.folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {error.filename}: {error.strerror}. Close it, or copy the result elsewhere."
+        ) from None
+
+
+def _names(given: Names) -> Sequence[str]:
+    return [given] if isinstance(given, str) else list(given)

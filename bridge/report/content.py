@@ -1,0 +1,50 @@
+"""What a report is made of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Facts = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure that is drawn when its turn comes, so that only one is in memory."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], "Figure"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text throughout. The first `text_columns` are names, and the others numbers."""
+
+    name: str
+    title: str
+    caption: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    items: Sequence[Chart | Table] = ()
+    note: str = ""
+    replay: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    overview: Facts
+    sections: Sequence[Section]
+    provenance: dict[str, Facts]
+    credit: str = ""
+    warnings: Sequence[str] = field(default_factory=list)

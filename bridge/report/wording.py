@@ -1,0 +1,106 @@
+"""How metrics, settings and numbers are written."""
+
+import json
+import math
+import re
+
+HEADLINE = (
+    "heads",
+    "coverage",
+    "head_lifetime_s",
+    "member_lifetime_s",
+    "changes_per_vehicle_min",
+    "isolated",
+)
+CLAIMED = ("claimed_heads", "claimed_coverage", "claimed_head_lifetime_s", "claimed_member_lifetime_s")
+TENURE = (
+    "head_changes_per_s",
+    "head_losses_per_head_min",
+    "head_time_per_vehicle_s",
+    "member_time_per_vehicle_s",
+    "stability",
+)
+TRAFFIC = ("vehicles", "mean_speed_m_per_s", "teleports")
+STANDARD = (*HEADLINE, *CLAIMED, *TENURE, *TRAFFIC)
+
+_TITLES = {
+    "changes_per_vehicle_min": "Changes per vehicle-minute",
+    "head_losses_per_head_min": "Head losses per head-minute",
+    "head_changes_per_s": "Head changes per second",
+    "isolated": "Isolated vehicles",
+    "range": "Range (m)",
+    "max_speed": "Max speed (m/s)",
+    "duration": "Duration (s)",
+    "interval": "Interval (s)",
+    "warmup": "Warm-up (s)",
+}
+_UNITS = {
+    "m_per_s": "m/s",
+    "bit_per_s": "bit/s",
+    "kbit_per_s": "kbit/s",
+    "per_s": "1/s",
+    "kbps": "kbit/s",
+    "s": "s",
+    "ms": "ms",
+    "m": "m",
+    "j": "J",
+    "mj": "mJ",
+    "db": "dB",
+    "dbm": "dBm",
+}
+_WITH_UNIT = re.compile(rf"(\w+?)_({'|'.join(_UNITS)})")
+MISSING = "–"
+
+
+def title(name: str) -> str:
+    """A column's name in words: `head_lifetime_s` is `Head lifetime (s)`. Other names stay as given."""
+    if name in _TITLES:
+        return _TITLES[name]
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        return name
+    if rate := re.fullmatch(r"(\w+_bytes)_per_vehicle_s", name):
+        return f"{title(rate[1])} per vehicle-second"
+    if match := _WITH_UNIT.fullmatch(name):
+        return f"{match[1].replace('_', ' ').capitalize()} ({_UNITS[match[2]]})"
+    return name.replace("_", " ").capitalize()
+
+
+def plain(value: object) -> str:
+    """A setting's value, without Python's punctuation."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    if isinstance(value, list | tuple):
+        return "; ".join(map(plain, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={plain(each)}" for name, each in value.items())
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+
+
+def one_line(text: str) -> str:
+    """Control characters and line breaks become spaces: no table cell or legend can hold them."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def column_of_numbers(means: list[float], margins: list[float]) -> list[str]:
+    """Each mean, with its margin if it has one. They share their decimals, so that the column lines up."""
+    sizes = sorted(abs(mean) for mean in means if math.isfinite(mean) and mean) or [1.0]
+    typical = sizes[(len(sizes) - 1) // 2]
+    # Three digits of the typical value, and at least one of the smallest.
+    decimals = max(
+        int(typical < 1000), 2 - math.floor(math.log10(typical)), -math.floor(math.log10(sizes[0]))
+    )
+    if not any(value % 1 for value in (*means, *margins) if math.isfinite(value)):
+        decimals = 0
+    form = ".2e" if decimals > 6 or sizes[-1] >= 1e9 else f".{decimals}f"
+    return [
+        MISSING
+        if math.isnan(mean)
+        else f"{mean:{form}}" + ("" if math.isnan(margin) else f" ± {margin:{form}}")
+        for mean, margin in zip(means, margins, strict=True)
+    ]
