@@ -58,7 +58,7 @@ def grid(shape: Grid, max_speed: float | None) -> Network:
         f"--default.speed {max_speed or _GRID_LIMIT} --no-turnarounds --junctions.corner-detail 0"
     ).split()
     if shape.signals:
-        options += ["--tls.guess", "--tls.guess.threshold", "0", "--tls.default-type", "actuated"]
+        options += ["-j", "traffic_light", "--tls.discard-simple", "--tls.default-type", "actuated"]
         options += ["--tls.minor-left.max-speed", "100"]  # The same phases at every speed.
     key = [_FORMAT, sumo_install.version(), options]
     return Network(cached("networks", key, lambda folder: run_builder("netgenerate", options, folder)), {})

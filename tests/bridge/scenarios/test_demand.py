@@ -66,6 +66,11 @@ def test_max_speed_does_not_change_the_routes(scenario):
     assert slow == fast != []
 
 
+def test_a_fast_grid_keeps_its_signals(scenario):
+    network = scenario("grid,size=3", vehicles=50, max_speed=30).network
+    assert len(list(ET.parse(network).iter("tlLogic"))) == 5  # All but the corners.
+
+
 def test_the_highway_runs_both_ways_at_a_spread_of_speeds(scenario, traffic):
     last = traffic(scenario("highway", duration=20))[-1]
     assert {vehicle["lane"] for vehicle in last} == {
