@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.engines.parts.membership import Preference, dissolve, join, lonely_heads
 from clustering.view import View
 
 
 def candidates(view: View, head: Ints) -> Ints:
     """The rows of the free vehicles that hear another free vehicle: those that could found a cluster."""
-    return _paired(view.neighbours.start, view.neighbours.other, head == NONE)
+    return _among(view, head == NONE)
 
 
 def elect(
@@ -42,17 +43,57 @@ def contest(view: View, standing: Ints, score: Floats, terms: Mapping[str, Float
 
 def rivals(view: View, head: Ints) -> Ints:
     """The rows of the heads that hear another head."""
-    return _paired(view.neighbours.start, view.neighbours.other, head == view.rows)
+    return _among(view, head == view.rows)
+
+
+def merge_heads(view: View, head: Ints, score: Floats, terms: Mapping[str, Floats] | None = None) -> None:
+    """Each head that hears a better one, which stays, resigns and frees its members."""
+    meeting = rivals(view, head)
+    beaten = np.zeros(len(view), np.bool_)
+    beaten[meeting] = contest(view, meeting, score, terms, "heads met") != meeting
+    dissolve(head, beaten)
+
+
+def settle(
+    view: View,
+    head: Ints,
+    score: Floats,
+    terms: Mapping[str, Floats] | None = None,
+    prefer: Preference | None = None,
+) -> None:
+    """Free vehicles join a head in range, and those with none elect. A head with no member is free again."""
+    join(view, head, prefer)
+    head[lonely_heads(view, head)] = NONE
+    join(view, head, prefer)
+    elect(view, head, candidates(view, head), score, terms)
+    join(view, head, prefer)
+    head[lonely_heads(view, head)] = NONE
+
+
+def cover_size(view: View) -> int:
+    """How many heads it takes to put everyone within one hop, electing greedily by degree."""
+    tables = view.neighbours
+    winner = _greedy(tables.start, tables.other, np.argsort(-tables.degree, kind="stable"))
+    return int(np.count_nonzero(winner == view.rows))
+
+
+def accompanied(view: View, labels: Ints) -> Ints:
+    """The rows that hear another with the same label, other than NONE."""
+    return _paired(view.neighbours.start, view.neighbours.other, labels)
+
+
+def _among(view: View, chosen: Bools) -> Ints:
+    return accompanied(view, np.where(chosen, 0, NONE))
 
 
 @kernel
-def _paired(start: Ints, other: Ints, chosen: Bools) -> Ints:
-    rows = np.empty(len(chosen), np.int64)
+def _paired(start: Ints, other: Ints, labels: Ints) -> Ints:
+    rows = np.empty(len(labels), np.int64)
     count = 0
-    for row in range(len(chosen)):
-        if chosen[row]:
+    for row in range(len(labels)):
+        if labels[row] != NONE:
             for link in range(start[row], start[row + 1]):
-                if chosen[other[link]]:
+                if labels[other[link]] == labels[row]:
                     rows[count] = row
                     count += 1
                     break

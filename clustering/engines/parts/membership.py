@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.arrays import NONE, Bools, Floats, Ints, frozen, kernel
 from clustering.assignment import GONE
 from clustering.links.graph import find_link
 from clustering.view import View
@@ -18,29 +18,42 @@ Preference = Callable[[Ints, Ints], Floats]
 
 def keep_clusters(view: View) -> Ints:
     """The last assignment, less the members whose head has left their neighbour table."""
+    return keep_leaders(view, view.previous_head, view.previous_head_key)
+
+
+def keep_leaders(view: View, previous: Ints, previous_key: Ints) -> Ints:
+    """`keep_clusters` for any kind of leader, such as a relay, given both as rows and as keys."""
     tables = view.neighbours
-    head = _keep(tables.start, tables.other, view.previous_head)
+    head = _keep(tables.start, tables.other, frozen(previous.view()))
     if len(tables.departed):
         rows, keys = tables.departed.T
-        head[rows[(view.previous_head[rows] == GONE) & (view.previous_head_key[rows] == keys)]] = GONE
+        head[rows[(previous[rows] == GONE) & (previous_key[rows] == keys)]] = GONE
     return head
 
 
-def join(view: View, head: Ints, prefer: Preference | None = None, rule: str = "join") -> None:
+def join(
+    view: View, head: Ints, prefer: Preference | None = None, rule: str = "join", capacity: int | None = None
+) -> None:
     """Put each free vehicle that hears a head under the one it prefers; the nearest, if it does not mind.
 
-    An offer rated -inf or NaN is refused.
+    An offer rated -inf or NaN is refused. A head takes members up to its `capacity`, lowest key first.
     """
+    room = len(view) if capacity is None else capacity - member_counts(head)
+    choose(view, head, (head == view.rows) * room, prefer, rule)
+
+
+def choose(view: View, chosen: Ints, room: Ints, prefer: Preference | None, rule: str) -> None:
+    """`join` for any kind of leader: each row with none `chosen` picks a neighbour that has (N,) `room`."""
     tables = view.neighbours
-    chooser, link = _offers(tables.start, tables.other, head)
+    chooser, link = _offers(tables.start, tables.other, chosen, room)
     if not len(link):
         return
     distance = tables.distance[link]
     rating = -distance if prefer is None else np.array(prefer(chooser, link), np.float64)
     offered = tables.other[link]
-    _accept_best(head, chooser, offered, rating, distance)
+    _accept_best(chosen, room.copy(), chooser, offered, rating, distance)
     if view.explaining:
-        view.explain(rule, offered, head[chooser], rating, {"distance": distance}, chooser)
+        view.explain(rule, offered, chosen[chooser], rating, {"distance": distance}, chooser)
 
 
 def member_counts(head: Ints) -> Ints:
@@ -77,33 +90,36 @@ def _member_counts(head: Ints) -> Ints:
 
 
 @kernel
-def _offers(start: Ints, other: Ints, head: Ints) -> tuple[Ints, Ints]:
-    """Every link from a free vehicle to a head, and whose it is."""
-    room = 0
+def _offers(start: Ints, other: Ints, head: Ints, room: Ints) -> tuple[Ints, Ints]:
+    """Every link from a free vehicle to one with room, and whose it is."""
+    most = 0
     for row in range(len(head)):
         if head[row] == NONE:
-            room += start[row + 1] - start[row]
-    chooser, offer = np.empty(room, np.int64), np.empty(room, np.int64)
+            most += start[row + 1] - start[row]
+    chooser, offer = np.empty(most, np.int64), np.empty(most, np.int64)
     count = 0
     for row in range(len(head)):
         if head[row] == NONE:
             for link in range(start[row], start[row + 1]):
-                if head[other[link]] == other[link]:
+                if room[other[link]] > 0:
                     chooser[count], offer[count] = row, link
                     count += 1
     return chooser[:count], offer[:count]
 
 
 @kernel
-def _accept_best(head: Ints, chooser: Ints, offered: Ints, rating: Floats, distance: Floats) -> None:
+def _accept_best(
+    head: Ints, room: Ints, chooser: Ints, offered: Ints, rating: Floats, distance: Floats
+) -> None:
     """Equal ratings go to the nearer head, then to the lower key."""
-    best = 0
+    best = NONE
     for offer in range(len(chooser)):
-        if not rating[offer] > -np.inf:
-            continue
-        if head[chooser[offer]] == NONE or (rating[offer], -distance[offer]) > (
-            rating[best],
-            -distance[best],
+        acceptable = rating[offer] > -np.inf and room[offered[offer]] > 0
+        if acceptable and (
+            best == NONE or (rating[offer], -distance[offer]) > (rating[best], -distance[best])
         ):
-            head[chooser[offer]] = offered[offer]
             best = offer
+        if best != NONE and (offer + 1 == len(chooser) or chooser[offer + 1] != chooser[offer]):
+            head[chooser[best]] = offered[best]
+            room[offered[best]] -= 1
+            best = NONE

@@ -10,8 +10,8 @@ from pydantic import Field
 from clustering.arrays import NONE, Floats, Ints
 from clustering.assignment import Assignment
 from clustering.engine import Engine
-from clustering.engines.parts.election import candidates, contest, elect, rivals
-from clustering.engines.parts.membership import dissolve, join, keep_clusters, lonely_heads
+from clustering.engines.parts.election import merge_heads, settle
+from clustering.engines.parts.membership import keep_clusters
 from clustering.view import View
 
 
@@ -28,6 +28,13 @@ class WeightedEngine(Engine):
         """Rate the heads at the far end of these links in `view.neighbours`. By default, by their score."""
         return score[view.neighbours.other[link]]
 
+    def maintain(self, view: View, score: Floats, terms: Mapping[str, Floats]) -> Ints:
+        """Each vehicle's head as a row, for as much of the last clusters as carries over."""
+        head = keep_clusters(view)
+        if self.merge:
+            merge_heads(view, head, score, terms)
+        return head
+
     def assign(self, view: View) -> Assignment:
         terms = self._checked_terms(view)
         score: Floats = sum(terms.values(), np.zeros(len(view)))
@@ -35,18 +42,8 @@ class WeightedEngine(Engine):
         def prefer(_: Ints, link: Ints) -> Floats:
             return self.prefer(view, link, score)
 
-        head = keep_clusters(view)
-        if self.merge:
-            meeting = rivals(view, head)
-            beaten = np.zeros(len(view), np.bool_)
-            beaten[meeting] = contest(view, meeting, score, terms, "heads met") != meeting
-            dissolve(head, beaten)
-        join(view, head, prefer)
-        head[lonely_heads(view, head)] = NONE
-        join(view, head, prefer)
-        elect(view, head, candidates(view, head), score, terms)
-        join(view, head, prefer)
-        head[lonely_heads(view, head)] = NONE
+        head = self.maintain(view, score, terms)
+        settle(view, head, score, terms, prefer)
         return view.assignment(head)
 
     def _checked_terms(self, view: View) -> dict[str, Floats]:
@@ -61,3 +58,13 @@ class WeightedEngine(Engine):
                 vehicle = view.snapshot.ids[np.argmax(np.isnan(term))]
                 raise ValueError(f"Score term {name!r} is NaN for vehicle {vehicle!r}.")
         return terms
+
+
+class LeastChangeEngine(WeightedEngine):
+    """Least-cluster-change maintenance: an election only where heads meet or a vehicle hears no head."""
+
+    merge: bool = Field(default=True, description="Of two heads that meet, the lower-scoring resigns.")
+    least_change: bool = Field(default=True, description="Off, all clusters form afresh at every instant.")
+
+    def maintain(self, view: View, score: Floats, terms: Mapping[str, Floats]) -> Ints:
+        return super().maintain(view, score, terms) if self.least_change else np.full(len(view), NONE)
