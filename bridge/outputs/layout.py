@@ -1,7 +1,8 @@
-"""The names in a run folder, and claiming one without losing what it holds."""
+"""The names in the folder of a run or a sweep, and claiming one without losing what it holds."""
 
 import contextlib
 import itertools
+import json
 import os
 import re
 import shutil
@@ -24,8 +25,13 @@ POSITIONS = "positions.npz"
 REPORT = "report.html"
 SUMO_OUTPUTS = "sumo"
 SUMO_LOG = "sumo.log"
+BUNDLE = "bundle"
+RESULTS = "results.csv"
+AGGREGATE = "aggregate.csv"
+CELLS = "cells"
+SWEEP = (RESULTS, AGGREGATE, CELLS, BUNDLE)
 _RESULT = (MANIFEST, SUMMARY, TIMELINE, SPELLS, ASSIGNMENTS, DECISIONS, DIAGNOSTICS, POSITIONS, REPORT)
-_OWNED = (*_RESULT, SUMO_OUTPUTS, SUMO_LOG)
+_OWNED = (*_RESULT, SUMO_OUTPUTS, SUMO_LOG, BUNDLE)
 
 
 def new_folder(scenario: str) -> Path:
@@ -48,6 +54,8 @@ def claim(out: str | os.PathLike[str] | None, scenario: str, overwrite: bool) ->
         is_new = out is None or not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         present = [name for name in _OWNED if (folder / name).exists()]
+        if MANIFEST in present and (folder / CELLS).is_dir():
+            raise InputError(f"{folder} holds a sweep. Give another folder.")
         if present and not (overwrite and MANIFEST in present):
             cure = "or add --overwrite" if MANIFEST in present else "as this one holds no run to replace"
             raise InputError(f"{folder} already has {present[0]}. Give another folder, {cure}.")
@@ -73,6 +81,12 @@ def claim(out: str | os.PathLike[str] | None, scenario: str, overwrite: bool) ->
                 folder.rmdir()
         raise
     shutil.rmtree(earlier)
+
+
+def amend_manifest(folder: Path, **entries: object) -> None:
+    """Add to a finished run's manifest."""
+    manifest = json.loads((folder / MANIFEST).read_bytes()) | entries
+    write_whole(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
 
 
 def write_whole(path: Path, text: str) -> None:
