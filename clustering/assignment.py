@@ -32,6 +32,8 @@ class Assignment:
     """(M, 3) the positions of roadside units that the engine has placed."""
     extra_hello_bytes: Floats | None = None
     """(N,) what each vehicle adds to a plain HELLO for this engine."""
+    head_range_m: float | None = None
+    """How far heads reach one another at raised power. Data uses these links; the referee does not."""
     tables: Mapping[str, Table | Callable[[], Table]] = field(default_factory=dict)
     """Diagnostics by name, each of equally long columns. The run folder keeps the latest of each, so a
     costly one can be a function, which is called only then."""
@@ -73,6 +75,8 @@ def _check_shapes(assignment: Assignment, count: int) -> None:
             raise InvalidAssignmentError(f"`{name}` holds {values.dtype}, not integers")
     if assignment.roadside is not None and np.shape(assignment.roadside)[1:] != (3,):
         raise InvalidAssignmentError(f"`roadside` has shape {np.shape(assignment.roadside)}, not (M, 3)")
+    if assignment.head_range_m is not None and not 0 < assignment.head_range_m < np.inf:
+        raise InvalidAssignmentError(f"`head_range_m` is {assignment.head_range_m}, not a distance")
 
 
 @kernel

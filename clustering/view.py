@@ -13,6 +13,9 @@ from clustering.assignment import GONE, Assignment, InvalidAssignmentError
 from clustering.links.graph import Neighbours
 from clustering.snapshot import Snapshot
 
+SWITCHED_OFF = "switched_off"
+"""In `View.own`, if faults are injected: the vehicles whose radios have failed. They have no links."""
+
 
 @dataclass(frozen=True, eq=False)
 class RoadsideUnits:

@@ -1,5 +1,6 @@
 """The sparse graphs that every link model produces."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -9,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from clustering.arrays import NONE, Floats, Ints, frozen, kernel
 from clustering.snapshot import Snapshot
+
+LEAST_DELIVERY = 0.5
+"""A radio's link is a true one if at least this share of frames arrives, both ways."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,18 @@ class Links:
 
 
 @dataclass(frozen=True, eq=False)
+class LossyLinks(Links):
+    """The true links of a radio, on which frames can be lost."""
+
+    delivery: Floats
+    """(L,) the share of frames that arrive, in the worse direction."""
+    busy: Floats
+    """(N,) the share of the time in which each vehicle finds the channel busy."""
+    assess: Callable[[Ints, Ints, Floats, float], Floats]
+    """`delivery` of other links, from their rows, the far ends' rows and positions, and a gain in dB."""
+
+
+@dataclass(frozen=True, eq=False)
 class Neighbours(Links):
     """What vehicles know of one another: link (i, j) is j's entry in i's table, as i last heard it."""
 
@@ -59,6 +75,8 @@ class Neighbours(Links):
     heard_age_s: Floats
     departed: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """(D, 2) row and key: entries, not yet timed out, for vehicles that have left the road."""
+    hello_error_rate: Floats | None = None
+    """(N,) the share of recent HELLOs that each vehicle sensed but could not decode. None on the disc."""
 
     @cached_property
     def position(self) -> Floats:

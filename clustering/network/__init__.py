@@ -1,0 +1,1 @@
+"""What travels over clusters: control messages, data, energy and cellular access."""
