@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from bridge.experiments.record import run_and_record
 from bridge.outputs.result import Result
-from bridge.plan import GivenEngines, GivenMetrics, make_plan
+from bridge.plan import GivenEngines, GivenMetrics
 from bridge.scenarios import staging
 from bridge.scenarios.resolve import resolve
-from bridge.session import Progress, execute
+from bridge.session import Progress
 from bridge.settings.scenario import ScenarioSettings
 
 PathLike = str | os.PathLike[str]
@@ -21,6 +22,7 @@ def run(
     metrics: GivenMetrics | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
+    bundle: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Result:
@@ -30,8 +32,8 @@ def run(
     folder is `out`, or a new one under `results`. Raises `InputError` for bad input, and `RunError` for a
     failure in mid-run, which leaves the folder marked `partial`.
     """
-    plan = make_plan({"scenario": scenario, "engines": engines, "metrics": metrics, **settings})
-    return Result(execute(plan, out, overwrite, progress).path)
+    values = {"scenario": scenario, "engines": engines, "metrics": metrics, **settings}
+    return Result(run_and_record(values, out, overwrite, bundle, progress).path)
 
 
 def export(scenario: PathLike | None = None, *, out: PathLike, **settings: Any) -> Path:

@@ -20,10 +20,6 @@ from clustering.registry import ENTRY_POINT_GROUP, built_in_names
 def sumo_scenario(settings: Mapping[str, Any]) -> SumoScenario | None:
     """None for a trace or synthetic movers."""
     parsed = RunSettings.parse(settings)
-    if parsed.connect:
-        raise InputError(
-            "A SUMO that is already running cannot be run again. Give a scenario, not --connect."
-        )
     return (
         None
         if is_trace(parsed.scenario) or split_spec(parsed.scenario)[0] in mover_names()

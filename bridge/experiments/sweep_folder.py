@@ -71,7 +71,14 @@ class SweepFolder:
         draft.rename(self.path / name)
 
     def begin(self) -> None:
-        """Drop the tables of an earlier sweep, which its cells can give again, so that none is read stale."""
+        """Drop what was made from an earlier sweep's cells, which remain, so that it is not read stale."""
+        with contextlib.suppress(InputError):
+            earlier = [
+                (cell["name"], cell["digest"] and cell["cell"])
+                for cell in Result(self.path).manifest["cells"]
+            ]
+            if earlier != [(str(cell), self.name_of(cell)) for cell in self._experiment.cells]:
+                (self.path / layout.REPORT).unlink(missing_ok=True)
         self._write_manifest("partial", {}, [])
         for name in (layout.RESULTS, layout.AGGREGATE):
             (self.path / name).unlink(missing_ok=True)
@@ -117,7 +124,8 @@ class SweepFolder:
             yield names | place | engine["values"] | measured | {"seed": cell.seed, "cell": name}
 
     def _write_manifest(self, status: str, done: Mapping[str, Result], metrics: list[str]) -> None:
-        experiment, cells = self._experiment, []
+        experiment = self._experiment
+        cells: list[dict[str, Any]] = []
         for cell in experiment.cells:
             name = self.name_of(cell)
             job = (
@@ -126,11 +134,11 @@ class SweepFolder:
                 else cell.job
             )
             digest = done[name].digest if name in done else None
-            cells.append({"cell": name, "digest": digest, **vars(cell), "job": vars(job)})
+            cells.append({"cell": name, "name": str(cell), "digest": digest, **vars(cell), "job": vars(job)})
         failed = [
-            {"cell": entry["cell"], "name": str(cell), "error": self.failures[entry["cell"]]}
-            for cell, entry in zip(experiment.cells, cells, strict=True)
-            if entry["cell"] in self.failures
+            {"cell": cell["cell"], "name": cell["name"], "error": self.failures[cell["cell"]]}
+            for cell in cells
+            if cell["cell"] in self.failures
         ]
         manifest = {
             "format": layout.FORMAT,

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bridge.cli.commands.sweep import BundleOption
 from bridge.cli.options import ScenarioArgument, given, with_settings
 from bridge.settings.run import GROUPS
 
@@ -15,15 +16,15 @@ def command(
         Path | None, typer.Option(help="The run folder. Default: a new one under results.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run that --out holds.")] = False,
+    bundle: BundleOption = False,
     **settings: Any,
 ) -> None:
     """Run engines on a scenario, and score them. Options after -- go to SUMO."""
     from bridge.cli.display import print_summary, progress_bar
-    from bridge.plan import make_plan
-    from bridge.session import execute
+    from bridge.experiments.record import run_and_record
 
-    plan = make_plan(given({"scenario": scenario, "sumo_options": context.obj, **settings}))
+    values = given({"scenario": scenario, "sumo_options": context.obj, **settings})
     with progress_bar() as progress:
-        folder = execute(plan, out, overwrite, progress)
+        folder = run_and_record(values, out, overwrite, bundle, progress)
     print_summary(folder.summary())
     print(f"Results are in {folder.path}")

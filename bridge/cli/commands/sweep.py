@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bridge.experiments.result import SweepResult
 
 _SHOWN = ("heads", "coverage", "head_lifetime_s", "member_lifetime_s", "changes_per_vehicle_min")
+BundleOption = Annotated[bool, typer.Option("--bundle", help="Keep all inputs, for rerun elsewhere.")]
 JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Cells at once. Default: one per core.")]
 
 
@@ -30,7 +31,7 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting in every study. Repeatable."),
     ] = None,
-    bundle: Annotated[bool, typer.Option("--bundle", help="Keep all inputs, for rerun elsewhere.")] = False,
+    bundle: BundleOption = False,
 ) -> None:
     """Run an experiment over settings, engine parameters and seeds. Run it again to resume."""
     from bridge.experiments.experiment import load

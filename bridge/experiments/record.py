@@ -1,0 +1,110 @@
+"""Making a single run one that `rerun` can repeat."""
+
+import dataclasses
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bridge.errors import InputError, RunError
+from bridge.experiments import inputs, packing
+from bridge.experiments.job import Job
+from bridge.experiments.named_files import join_spec
+from bridge.outputs import layout
+from bridge.outputs.result import Result
+from bridge.outputs.run_folder import RunFolder
+from bridge.plan import Plan, make_plan
+from bridge.session import Progress, execute
+from clustering import plugins
+from clustering.engine import Engine, parameter_model
+
+_ONLY_FOR_WATCHING = ("gui", "gui_delay", "lines")
+
+
+def run_and_record(
+    values: Mapping[str, Any],
+    out: str | os.PathLike[str] | None,
+    overwrite: bool,
+    bundle: bool,
+    progress: Progress | None,
+) -> RunFolder:
+    """Run, and put in the manifest the `job` that repeats it, or why it is `not_repeatable`."""
+    plan = make_plan(values)
+    try:
+        job = _job(plan, values)
+    except InputError as reason:
+        if bundle:
+            raise
+        folder = execute(plan, out, overwrite, progress)
+        layout.amend_manifest(folder.path, not_repeatable=str(reason))
+        return folder
+    with tempfile.TemporaryDirectory(prefix="vanet-bridge-") as store:
+        if bundle:  # Before the run, during which the files may be edited.
+            job = dataclasses.replace(packing.pack(job, Path(store)), folder=layout.BUNDLE)
+        folder = execute(plan, out, overwrite, progress)
+        job.inputs |= Result(folder.path).manifest["inputs"]
+        try:
+            if bundle:
+                shutil.copytree(store, folder.path / layout.BUNDLE, copy_function=shutil.copyfile)
+                shutil.copymode(folder.path, folder.path / layout.BUNDLE)
+            layout.amend_manifest(folder.path, job=vars(job))
+        except OSError as error:
+            raise RunError(f"Cannot write the results to {folder.path}: {error}.") from None
+    return folder
+
+
+def _job(plan: Plan, values: Mapping[str, Any]) -> Job:
+    if plan.settings.connect:
+        raise InputError("The traffic of a SUMO that others started cannot be repeated. Give a scenario.")
+    settings = {
+        name: value for name, value in plan.settings.given().items() if name not in _ONLY_FOR_WATCHING
+    }
+    given = values.get("engines") or plan.settings.engines
+    specs = [given] if isinstance(given, str) else given if isinstance(given, list | tuple) else []
+    settings["engines"] = [
+        name if name in specs else _engine_spec(engine, number)
+        for number, (name, engine) in enumerate(
+            zip(plan.settings.engines, plan.engines.values(), strict=True)
+        )
+    ]
+    if plan.metrics:
+        settings["metrics"] = [
+            spec if plugins.split_reference(spec) else _reference(metric, name)
+            for spec, (name, metric) in zip(plan.settings.metrics, plan.metrics.items(), strict=True)
+        ]
+    return Job(settings, list(plan.engines), str(Path.cwd()), inputs.file_hashes(settings))
+
+
+def _engine_spec(engine: Engine, number: int) -> str:
+    """The spec that makes an instance again."""
+    kind = type(engine)
+    defaults = {name: field.default for name, field in parameter_model(kind).model_fields.items()}
+    changed = {name: value for name, value in engine.parameters.items() if value != defaults[name]}
+    if kind.__init__ is not Engine.__init__ or not all(
+        isinstance(each, str | int | float) for each in changed.values()
+    ):
+        raise InputError(
+            f"{kind.__name__} is made in a way that no spec can say. Give it as file.py:Class,key=value."
+        )
+    package, _, module = kind.__module__.partition("clustering.engines.")
+    name = _reference(kind, kind.__name__) if package else module.partition(".")[0].replace("_", "-")
+    return join_spec(name, changed | {"label": number})
+
+
+def _reference(thing: object, name: str) -> str:
+    """`file.py:name`, for a class or function that a module of its own defines."""
+    module = sys.modules.get(getattr(thing, "__module__", ""))
+    file = getattr(module, "__file__", None)
+    if (
+        not (module and file)
+        or module.__name__ == "__main__"
+        or module.__package__
+        or vars(module).get(name) is not thing
+    ):
+        raise InputError(
+            f"{name} was given as an object that no file gives again. Give it as file.py:{name}."
+        )
+    return f"{file}:{name}"
