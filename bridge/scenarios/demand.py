@@ -21,7 +21,7 @@ WARMUP_S = 20.0
 _FILL_S = 10
 _SURPLUS = 2.0
 _PLANNING_SPEED = 15.0
-_STREET_GAP_M = 20.0
+_STREET_GAP_M = 25.0  # Any denser, and the fleet is not on the road by the end of the warm-up.
 _HIGHWAY_HEADWAY_S = 1.8  # The entrances cannot feed a denser stream.
 
 
