@@ -66,7 +66,9 @@ def _cases() -> list[_Case]:
         _Case("co-located vehicles", np.full((8, 2), 50.0), np.full((8, 2), 5.0)),
         _Case("stationary vehicles", spread, 0 * moving),
         _Case("moving vehicles", spread, moving),
-        _Case("a road that empties and fills again", spread, moving, lambda instant: instant % 5 not in (0, 4)),
+        _Case(
+            "a road that empties and fills again", spread, moving, lambda instant: instant % 5 not in (0, 4)
+        ),
         _Case("heads that vanish", spread, moving, heads_vanish=True),
     ]
 
@@ -81,7 +83,9 @@ def _play(engine: Engine, case: _Case, explain: bool) -> Iterator[Ints]:
         rows = np.flatnonzero(present & case.on_road(instant))
         position = case.position[rows] + instant * case.velocity[rows]
         columns = {name: _stand_in(name, rows) for name in engine.needs if name not in ("road", "signals")}
-        snapshot = fleet.snapshot(1000 * instant, ids[rows].tolist(), position, case.velocity[rows], None, columns)
+        snapshot = fleet.snapshot(
+            1000 * instant, ids[rows].tolist(), position, case.velocity[rows], None, columns
+        )
         if {"road", "signals"} & set(engine.needs):
             snapshot = dataclasses.replace(snapshot, road_ahead=RoadAhead.straight(snapshot))
         outcome = _step_unchanged(arena, attributes.add_to(snapshot), explain)
@@ -110,8 +114,13 @@ def _step_unchanged(arena: Arena, snapshot: Snapshot, explain: bool) -> Outcome:
     after = contents()
     tables, fresh = outcome.view.neighbours, Disc(outcome.view.rules.range_m).connect(snapshot)[1]
     for name in ("start", "other", "distance"):
-        before[f"neighbours.{name}"], after[f"neighbours.{name}"] = getattr(fresh, name), getattr(tables, name)
+        before[f"neighbours.{name}"], after[f"neighbours.{name}"] = (
+            getattr(fresh, name),
+            getattr(tables, name),
+        )
     for name in [*before, *after]:
         if name not in before or name not in after or not np.array_equal(before[name], after[name]):
-            raise EngineError(f"The engine changed `{name}` in its input, which other engines share. Copy it.")
+            raise EngineError(
+                f"The engine changed `{name}` in its input, which other engines share. Copy it."
+            )
     return outcome

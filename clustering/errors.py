@@ -19,6 +19,8 @@ class EngineError(RunError):
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, suggesting the nearest."""
     choices = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    nearest = difflib.get_close_matches(name, choices, n=1) or difflib.get_close_matches(
+        name.lower(), choices, n=1
+    )
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"Unknown {kind} {name!r}.{hint} Known: {', '.join(choices) or 'none'}."

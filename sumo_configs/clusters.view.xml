@@ -4,7 +4,7 @@
     <scheme name="clusters">
         <opengl antialiase="1" dither="0"/>
         <background backgroundColor="white" showGrid="0"/>
-        <edges laneEdgeMode="0" laneShowBorders="0" showLinkDecals="0" showLinkRules="0" showRails="0" showBikeMarkings="0" hideConnectors="1">
+        <edges laneEdgeMode="0" showSublanes="0" laneShowBorders="0" showLinkDecals="0" showLinkRules="0" showRails="0" showBikeMarkings="0" hideConnectors="1">
             <colorScheme name="uniform">
                 <entry color="200,200,200" name="road"/>
                 <entry color="236,236,236" name="Sidewalk"/>
@@ -16,7 +16,7 @@
                 <entry color="228,228,228" name="no passenger"/>
             </colorScheme>
         </edges>
-        <vehicles vehicleMode="0" vehicleQuality="0" vehicle_minSize="0" vehicle_constantSize="1" vehicle_exaggeration="0.5" showBlinker="0"/>
+        <vehicles vehicleMode="0" vehicleQuality="4" vehicle_minSize="0" vehicle_constantSize="1" vehicle_exaggeration="0.85" showBlinker="0"/>
         <junctions junctionMode="0" drawCrossingsAndWalkingareas="0">
             <colorScheme name="uniform">
                 <entry color="200,200,200"/>

@@ -1,8 +1,12 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from bridge import sumo_install
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -34,3 +38,40 @@ def third_party_scenarios(maps):
     if not folder.is_dir():
         pytest.skip("needs the Bologna and Erlangen scenarios in a `scenarios` folder beside the maps")
     return folder
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The name of a virtual X display of the tests' own."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x1000x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
+
+
+@pytest.fixture(scope="session")
+def grid_network(tmp_path_factory):
+    """Three by three junctions, A0 to C2, 150 m apart."""
+    folder = tmp_path_factory.mktemp("grid")
+    sumo_install.run_tool(
+        "netgenerate", ["--grid", "--grid.number=3", "--grid.length=150", "-o", "grid.net.xml"], folder
+    )
+    return folder / "grid.net.xml"
+
+
+@pytest.fixture
+def sumocfg(grid_network, tmp_path):
+    """Writes a user's scenario on the grid, from the inside of a route file and SUMO's options."""
+
+    def write(routes, folder=tmp_path / "scenario", **options):
+        folder.mkdir(exist_ok=True)
+        shutil.copy(grid_network, folder)
+        (folder / "demand.rou.xml").write_text(f"<routes>{routes}</routes>", encoding="utf-8")
+        options = {"net_file": "grid.net.xml", "route_files": "demand.rou.xml"} | options
+        lines = "".join(f'<{name.replace("_", "-")} value="{value}"/>' for name, value in options.items())
+        (folder / "own.sumocfg").write_text(f"<configuration>{lines}</configuration>", encoding="utf-8")
+        return folder / "own.sumocfg"
+
+    return write

@@ -69,7 +69,7 @@ def _fail(message: str, error: BaseException, status: int) -> NoReturn:
 def main() -> None:
     # The arrays are small: BLAS threads would only cost start-up time and fight parallel runs for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and little garbage, so collecting as often as usual would waste a tenth of them.
+    # Imports make many objects and little garbage, so frequent collections would only slow the start.
     gc.set_threshold(200_000, 20, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -119,7 +119,7 @@ def _own_options(settings: RunSettings, configured: dict[str, str], error_log: P
     if settings.gui:
         view = sumo_config.file_list("gui-settings-file", [str(SUMO_CONFIGS / "clusters.view.xml")])
         options |= {"start": "true", "quit-on-end": "true", "delay": f"{settings.gui_delay:g}"}
-        options |= {"gui-settings-file": view, "window-size": "1400,1000"}
+        options |= {"gui-settings-file": view, "window-size": "1400,1000", "window-pos": "0,0"}
     short = {
         "-W": "no-warnings",
         "-S": "start",

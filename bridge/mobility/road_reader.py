@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bridge.mobility.readers import Reader, SumoApi
+from bridge.mobility.readers import Reader, SumoApi, is_libsumo
 from bridge.scenarios.road_network import load_road_ids, load_road_network
 from clustering.arrays import NONE, Floats, Ints, frozen
 from clustering.roads import Light, RoadAhead, RoutePool, Signals
@@ -42,11 +42,13 @@ class RoadReader:
         )
 
     def read(self, snapshot: Snapshot) -> RoadAhead:
-        ids, read = snapshot.ids.tolist(), self._reader.read
-        lane = np.fromiter(map(self._ids.lanes.get, read("getLaneID", ids), repeat(NONE)), np.int64, len(ids))
-        position = np.fromiter(read("getLanePosition", ids), np.float64, len(ids))
-        index = np.fromiter(read("getRouteIndex", ids), np.int64, len(ids))
-        route_id = np.fromiter(read("getRouteID", ids), object, len(ids))
+        ids, reader = snapshot.ids.tolist(), self._reader
+        lane = np.fromiter(
+            map(self._ids.lanes.get, reader.texts("getLaneID", ids), repeat(NONE)), np.int64, len(ids)
+        )
+        position = reader.numbers("getLanePosition", ids)
+        index = reader.numbers("getRouteIndex", ids).astype(np.int64)
+        route_id = np.fromiter(reader.texts("getRouteID", ids), object, len(ids))
         # A vehicle that reuses an id can repeat the route id too, but it has no earlier row to carry.
         rerouted = np.flatnonzero(route_id != snapshot.carry(self._route_id, None))
         self._route_id = route_id
@@ -75,7 +77,7 @@ class _SignalReader:
         self._plans: dict[tuple[int, str, int], Floats] = {}
         self._light = np.full(link_start[-1], NONE)
         self._plan = np.full((4, link_start[-1]), np.inf)
-        if not hasattr(api, "_libsumo"):
+        if not is_libsumo(api):
             for signal in ids:
                 api.trafficlight.subscribe(signal, list(_SIGNAL_VARIABLES.values()))
 
@@ -94,7 +96,7 @@ class _SignalReader:
         return Signals(*map(frozen, arrays))
 
     def _ask(self, getter: str) -> Iterable[Any]:
-        if hasattr(self._api, "_libsumo"):
+        if is_libsumo(self._api):
             return map(getattr(self._api._libsumo, f"trafficlight_{getter}"), self._ids)
         results, variable = self._api.trafficlight.getAllSubscriptionResults(), _SIGNAL_VARIABLES[getter]
         return [results[signal][variable] for signal in self._ids]

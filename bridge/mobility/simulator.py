@@ -111,7 +111,7 @@ def reach(address: str, order: int | None) -> Simulator:
     except simulator.errors as error:
         simulator.close(orderly=False)
         raise InputError(
-            f"SUMO at {address} refused this client: {error} Beside others, each needs its own --client-order."
+            f"SUMO at {address} refused this client: {error} Each of several needs a --client-order."
         ) from None
     return simulator
 

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridge.errors import InputError
-from bridge.mobility.conventions import velocity_and_heading
 from bridge.mobility.participation import Participation
-from bridge.mobility.readers import SumoApi, reader_for
+from bridge.mobility.readers import MOTION_GETTERS, SumoApi, is_libsumo, motion, reader_for, writer_for
 from bridge.mobility.source import PARAMETER_PREFIX, Timing, Traffic, milliseconds
 from bridge.outputs.overlay import Overlay
 from bridge.outputs.write_back import WriteBack
@@ -26,7 +25,7 @@ _PARKED = 2  # A bit of SUMO's stop state.
 
 
 class SumoTap(Traffic):
-    """Call `before_step` and `after_step` around each `simulationStep`, and `snapshot` when an instant is due."""
+    """Call `before_step` and `after_step` around each step, and `snapshot` when an instant is due."""
 
     def __init__(
         self,
@@ -55,14 +54,13 @@ class SumoTap(Traffic):
             name for name in needs if name in _COLUMN_GETTERS or name.startswith(PARAMETER_PREFIX)
         ]
         self._attach_readers(needs)
-        self.kind = "libsumo" if hasattr(api, "_libsumo") else "traci"
-        self._write_back = WriteBack(api, self.fleet) if settings.write_back else None
+        self.kind = "libsumo" if is_libsumo(api) else "traci"
+        self._write_back = WriteBack(writer_for(api), self.fleet) if settings.write_back else None
         self._overlay = Overlay(self.reader, settings.lines) if settings.gui else None
         self._on_road: Sequence[str] = ()
 
     def _attach_readers(self, needs: Collection[str]) -> None:
-        getters = ["getPosition3D", "getSpeed", "getAngle"]
-        getters += [_COLUMN_GETTERS[name] for name in needs if name in _COLUMN_GETTERS]
+        getters = [*MOTION_GETTERS, *(_COLUMN_GETTERS[name] for name in needs if name in _COLUMN_GETTERS)]
         if "road" not in needs and "signals" not in needs:
             self.reader, self._roads = reader_for(self.api, getters), None
             return
@@ -104,14 +102,8 @@ class SumoTap(Traffic):
         self.next_instant_ms += self.timing.interval_ms
         self._on_road = self.reader.refresh()
         ids = list(filter(self._takes_part.__getitem__, self._on_road))
-        read, count = self.reader.read, len(ids)
-        position = np.fromiter(chain.from_iterable(read("getPosition3D", ids)), np.float64, 3 * count)
-        speed = np.fromiter(read("getSpeed", ids), np.float64, count)
-        angle = np.fromiter(read("getAngle", ids), np.float64, count)
         columns = {name: self._column(name, ids) for name in self._columns}
-        snapshot = self.fleet.snapshot(
-            self.now_ms, ids, position.reshape(count, 3), *velocity_and_heading(speed, angle), columns
-        )
+        snapshot = self.fleet.snapshot(self.now_ms, ids, *motion(self.reader, ids), columns)
         return (
             dataclasses.replace(snapshot, road_ahead=self._roads.read(snapshot)) if self._roads else snapshot
         )
@@ -128,9 +120,10 @@ class SumoTap(Traffic):
         return self._with_parked or not self.api.vehicle.getStopState(vehicle) & _PARKED
 
     def _column(self, name: str, ids: list[str]) -> NDArray[Any]:
+        if name == "acceleration":
+            return self.reader.numbers(_COLUMN_GETTERS[name], ids)
         if name in _COLUMN_GETTERS:
-            kind = np.float64 if name == "acceleration" else object
-            return np.fromiter(self.reader.read(_COLUMN_GETTERS[name], ids), kind, len(ids))
+            return np.fromiter(self.reader.texts(_COLUMN_GETTERS[name], ids), object, len(ids))
         key, vehicles = name.removeprefix(PARAMETER_PREFIX), self.api.vehicle
         values = (
             vehicles.getParameter(vehicle, key)

@@ -3,7 +3,8 @@
 import colorsys
 from functools import lru_cache
 
-Colour = tuple[int, int, int, int]
+from bridge.mobility.readers import Colour
+
 ISOLATED: Colour = (128, 128, 128, 255)
 _GOLDEN = 0.6180339887
 

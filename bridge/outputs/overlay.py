@@ -1,12 +1,9 @@
 """What sumo-gui shows beyond colours: marked heads, a line from each member, and roadside units."""
 
-from itertools import chain
-
 import numpy as np
 
-from bridge.mobility.conventions import velocity_and_heading
-from bridge.mobility.readers import Reader
-from bridge.outputs.colours import Colour, cluster_colour
+from bridge.mobility.readers import Colour, Reader, motion
+from bridge.outputs.colours import cluster_colour
 from clustering.arrays import Floats, Ints
 from clustering.step import Outcome
 
@@ -66,18 +63,16 @@ class Overlay:
             self._drawn[name] = shape, width
 
     def _cluster_shapes(self, step_s: float, pixel_m: float) -> dict[str, Shape]:
-        ids, read = self._reader.refresh(), self._reader.read
-        speed, angle = (np.fromiter(read(getter, ids), np.float64) for getter in ("getSpeed", "getAngle"))
-        position = np.fromiter(chain.from_iterable(read("getPosition3D", ids)), np.float64).reshape(-1, 3)
-        led = position + velocity_and_heading(speed, angle)[0] * step_s
-        place = dict(zip(ids, led[:, :2], strict=True))
+        ids = self._reader.refresh()
+        position, velocity, _ = motion(self._reader, ids)
+        place = dict(zip(ids, (position + velocity * step_s)[:, :2], strict=True))
         shapes: dict[str, Shape] = {}
         for cluster, (head, members) in self._clusters.items():
             if head not in place:
                 continue
             colour, hub = cluster_colour(cluster, False), place[head]
-            shapes[f"cluster {cluster} head"] = hub + _CIRCLE[::3] * 9 * pixel_m, colour, True, 1
-            shapes[f"cluster {cluster} rim"] = hub + _CIRCLE[::3] * 9.5 * pixel_m, _BLACK, False, 2
+            shapes[f"cluster {cluster} head"] = hub + _CIRCLE[::3] * 8 * pixel_m, colour, True, 1
+            shapes[f"cluster {cluster} rim"] = hub + _CIRCLE[::3] * 8.5 * pixel_m, _BLACK, False, 2
             spokes = [
                 point
                 for member in members
@@ -85,7 +80,7 @@ class Overlay:
                 for point in (hub, place[member])
             ]
             if spokes:
-                shapes[f"cluster {cluster} lines"] = np.array(spokes), colour, False, 1.6
+                shapes[f"cluster {cluster} lines"] = np.array(spokes), colour, False, 1.2
         return shapes
 
     def _unit_shapes(self, pixel_m: float) -> dict[str, Shape]:

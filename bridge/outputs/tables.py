@@ -49,7 +49,6 @@ def read_table(path: Path, text_columns: Iterable[str] = TEXT_COLUMNS) -> "pd.Da
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for name in table.columns.intersection(text):
         table[name] = table[name].str.removeprefix("'")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.mobility.readers import SumoApi
+from bridge.mobility.readers import Writer
 from bridge.outputs.colours import ISOLATED, cluster_colour
 from clustering.arrays import NONE, Ints, kernel
 from clustering.cluster_ids import ClusterIds
@@ -19,8 +19,8 @@ _UNWRITTEN = -2
 class WriteBack:
     """Writes only what has changed."""
 
-    def __init__(self, api: SumoApi, fleet: Fleet) -> None:
-        self._vehicles, self._fleet = api.vehicle, fleet
+    def __init__(self, vehicles: Writer, fleet: Fleet) -> None:
+        self._vehicles, self._fleet = vehicles, fleet
         self._cluster_ids = ClusterIds()
         self._ids = np.empty(0, object)
         self._written = np.empty((0, 3), np.int64)  # By row: role, head key, cluster.
@@ -56,19 +56,20 @@ class WriteBack:
         )
         for change in zip(*(column.tolist() for column in columns), strict=True):
             self._write(*change)
+        self._vehicles.flush()
 
     def _write(
         self, vehicle: str, role: int, head: str, cluster: int, old_role: int, new_head: int, old_cluster: int
     ) -> None:
         if role != old_role:
-            self._vehicles.setParameter(vehicle, "cluster.role", _ROLES[role])
+            self._vehicles.set_parameter(vehicle, "cluster.role", _ROLES[role])
         if new_head:
-            self._vehicles.setParameter(vehicle, "cluster.head", head)
+            self._vehicles.set_parameter(vehicle, "cluster.head", head)
         if cluster != old_cluster:
-            self._vehicles.setParameter(vehicle, "cluster.id", "" if role == _ISOLATED else str(cluster))
+            self._vehicles.set_parameter(vehicle, "cluster.id", "" if role == _ISOLATED else str(cluster))
         if cluster != old_cluster or role != old_role:
             colour = ISOLATED if role == _ISOLATED else cluster_colour(cluster, role == _HEAD)
-            self._vehicles.setColor(vehicle, colour)
+            self._vehicles.set_colour(vehicle, colour)
 
 
 @kernel
