@@ -21,7 +21,8 @@ WARMUP_S = 20.0
 _FILL_S = 10
 _SURPLUS = 2.0
 _PLANNING_SPEED = 15.0
-_STREET_GAP_M = 25.0  # Any denser, and the fleet is not on the road by the end of the warm-up.
+_STREET_GAP_M = 25.0
+_DENSE_M = 80.0  # Of lane for each vehicle.
 _HIGHWAY_HEADWAY_S = 1.8  # The entrances cannot feed a denser stream.
 
 
@@ -41,6 +42,8 @@ class _Plan(NamedTuple):
     shares: list[float]
     trip_s: float
     """The mean time for a route on empty roads."""
+    offered: float
+    """How many times the fleet is offered at the start, since some vehicles find no gap."""
     fill: dict[str, str]
     refill: dict[str, str]
 
@@ -57,7 +60,12 @@ def write_demand(network: Path, fleet: Fleet, target: Path) -> None:
     for index, (edges, share) in enumerate(zip(plan.routes, plan.shares, strict=True)):
         ET.SubElement(pool, "route", id=f"r{index}", edges=edges, probability=f"{share:.2g}")
     shared = {"type": "fleet", "route": "pool"}
-    first = {"id": "a", "begin": "0", "end": str(_FILL_S), "number": str(math.ceil(1.5 * fleet.vehicles))}
+    first = {
+        "id": "a",
+        "begin": "0",
+        "end": str(_FILL_S),
+        "number": str(math.ceil(plan.offered * fleet.vehicles)),
+    }
     ET.SubElement(root, "flow", first | shared | plan.fill)
     period = min(1.0, plan.trip_s / (_SURPLUS * fleet.vehicles))
     later = {
@@ -127,6 +135,7 @@ def _street_plan(network: Path, fleet: Fleet, types: ET.Element) -> _Plan:
         routes=[" ".join(streets.ids[edge] for edge in route) for route in routes],
         shares=shares.tolist(),
         trip_s=shares @ trip_times(streets, routes) / shares.sum() / haste,
+        offered=5 if streets.length @ streets.lanes < _DENSE_M * fleet.vehicles else 1.5,
         # The first vehicles start part-way along, so that they do not all arrive together.
         fill=anywhere | {"departEdge": "random"},
         refill=anywhere,
@@ -141,6 +150,7 @@ def _highway_plan(road: Highway, fleet: Fleet, types: ET.Element) -> _Plan:
         routes=list(HIGHWAY_EDGES),
         shares=[1, 1],
         trip_s=road.length / speed,
+        offered=1.5,
         fill={"departLane": "random", "departPos": "random_free", "departSpeed": "avg"},
         # `free` is the entrance or, while that is blocked, the first gap after it.
         refill={"departLane": "free", "departPos": "free", "departSpeed": "avg"},

@@ -21,7 +21,7 @@ _SUFFIXES = {
 _BASE_CONFIG = SUMO_CONFIGS / "generated.sumocfg"
 _ROUTES = "traffic.rou.xml"
 _DURATION_S = 300.0
-_FORMAT = 6  # Raise it with any change to the generated traffic, or caches will keep the old.
+_FORMAT = 7  # Raise it with any change to the generated traffic, or caches will keep the old.
 
 
 def resolve(settings: ScenarioSettings) -> SumoScenario:

@@ -31,6 +31,11 @@ def test_the_fleet_is_steady_from_the_end_of_the_warmup(scenario, simulate, name
     assert summary[-1].get("teleports") == "0"
 
 
+def test_the_largest_fleet_that_is_accepted_fills_in_time(scenario, simulate):
+    made = scenario("berlin", vehicles=1570, duration=5)
+    assert min(measured(simulate(made, "summary"), made, "running")) >= 0.95 * 1570
+
+
 def test_surplus_vehicles_do_not_pile_up(scenario, simulate):
     made = scenario("grid,size=3", vehicles=7, duration=3000)
     waiting = measured(simulate(made, "summary"), made, "waiting")
