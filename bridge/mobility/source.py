@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import InputError
+from clustering.arrays import Floats
 from clustering.fleet import Fleet
 from clustering.snapshot import Snapshot
 from clustering.step import Outcome
@@ -71,6 +72,8 @@ class Traffic:
     range_m = DEFAULT_RANGE_M
     """The radio range, unless the user sets one."""
     network: Path | None = None
+    own_projection = False
+    """Whether its metres come from a projection that the bridge chose, so that users cannot know them."""
     polygons: tuple[Path, ...] = ()
     inputs: Mapping[str, str] = {}
     """The SHA-256 of each input file."""
@@ -81,6 +84,23 @@ class Traffic:
     def __init__(self, timing: Timing) -> None:
         self.timing = timing
         self.fleet = Fleet()
+
+    def lon_lat_to_xy(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
+        """Degrees as the metres of the snapshots."""
+        if self.network is None:
+            raise InputError(
+                "This traffic has no place on Earth, so longitude and latitude mean nothing in it. "
+                "Give x and y in metres or, for a trace or a running SUMO, its network with --net."
+            )
+        from bridge.scenarios.road_network import lon_lat_to_xy
+
+        return lon_lat_to_xy(self.network, lon, lat)
+
+    def bounds(self) -> tuple[float, float, float, float] | None:
+        """West, south, east and north in metres, if they are known."""
+        from bridge.scenarios.road_network import boundary
+
+        return boundary(self.network) if self.network else None
 
     def write_back(self, outcome: Outcome) -> None:
         """Show the first engine's claim, where there is anything to show it on."""

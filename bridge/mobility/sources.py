@@ -7,11 +7,14 @@ from pathlib import Path
 
 from bridge.mobility import movers
 from bridge.mobility.source import Source
+from bridge.scenarios import xml_files
 from bridge.settings.run import RunSettings
+from bridge.settings.traffic import TRACE_SETTINGS
 from clustering.options import split_spec
 
-TRACE_SUFFIXES = (".xml", ".xml.gz", ".csv", ".csv.gz", ".tsv", ".txt", ".parquet")
-_NOT_TRACES = (".net.xml", ".net.xml.gz", ".osm.xml", ".osm.xml.gz", ".sumocfg.xml")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".parquet", ".xlsx")
+_SCENARIO_SUFFIXES = (".net.xml", ".osm.xml", ".sumocfg.xml")
+_SCENARIO_ROOTS = ("net", "osm", "configuration", "sumoConfiguration")
 
 
 def mover_names() -> list[str]:
@@ -19,7 +22,15 @@ def mover_names() -> list[str]:
 
 
 def is_trace(scenario: str) -> bool:
-    return scenario.lower().endswith(TRACE_SUFFIXES) and not scenario.lower().endswith(_NOT_TRACES)
+    """By the file's name or, as any XML file may be called anything, by its first element."""
+    path = Path(scenario).expanduser()
+    name = path.name.lower().removesuffix(".gz").removesuffix(".bz2")
+    if name.endswith(_TABLE_SUFFIXES):
+        return True
+    if name.endswith(_SCENARIO_SUFFIXES) or not path.suffix:
+        return False
+    root = xml_files.root_of(path)
+    return root == "fcd-export" or (name.endswith(".xml") and root not in _SCENARIO_ROOTS)
 
 
 def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> Source:
@@ -28,7 +39,7 @@ def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> 
     if settings.connect is None and (name in mover_names() or is_trace(settings.scenario)):
         settings.refuse(("gui", "backend", "sumo_options", "client_order", "bbox", "mix"), name)
         if name in mover_names():
-            settings.refuse(("net", "classes", "parked"), name)
+            settings.refuse(("net", "classes", "parked", *TRACE_SETTINGS), name)
             module = importlib.import_module(f"{movers.__name__}.{name.replace('-', '_')}")
             source: Source = module.open_source(settings, parameters, needs)
             return source
@@ -37,4 +48,5 @@ def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> 
         return open_trace(settings, needs)
     from bridge.mobility import live
 
+    settings.refuse(TRACE_SETTINGS, "a live SUMO")
     return live.connect(settings, needs) if settings.connect else live.start(settings, needs, folder)

@@ -1,8 +1,12 @@
 """Where the vehicles come from when the bridge does not start SUMO, and which of them take part."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from clustering.options import Options
+
+TRACE_SETTINGS = ("coordinates", "max_gap", "vehicle_types")
 
 
 class TrafficSettings(Options):
@@ -16,6 +20,19 @@ class TrafficSettings(Options):
     )
     net: str | None = Field(
         default=None, description="The .net.xml of a trace or a running SUMO, for the road ahead and the map."
+    )
+    coordinates: Literal["metres", "degrees"] | None = Field(
+        default=None, description="What a trace's x and y are, where the file leaves it open."
+    )
+    max_gap: float | None = Field(
+        default=None,
+        ge=0,
+        le=86_400,
+        description="Seconds that a vehicle in a log stays on the road without a new fix. "
+        "Default: three times the log's usual period.",
+    )
+    vehicle_types: tuple[str, ...] = Field(
+        default=(), description="A SUMO file whose vTypes give the classes of a trace's vehicles. Repeatable."
     )
     classes: str = Field(
         default="motor",

@@ -1,0 +1,123 @@
+"""What a trace's first movements tell of its units, and the projection of its degrees."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bridge.mobility.trace.recording import Recording
+from bridge.mobility.trace.spool import Records
+from bridge.scenarios import road_network
+from clustering.arrays import Floats
+from clustering.errors import InputError
+
+Projection = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+_ENOUGH_MOVES = 2000
+_FEW_MOVES = 5
+_MOST_PAIRS = 200_000
+
+
+class Survey:
+    """Pairs of a vehicle's successive records, `before` and `after`, from the start of the trace."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self._path = recording, recording.file.path
+        seen: list[Records] = []
+        for window in recording.spool.windows():
+            seen.append(window)
+            records = np.concatenate(seen)
+            records = records.take(np.argsort(records["id"], kind="stable"))
+            pairs = np.flatnonzero((np.diff(records["id"]) == 0) & (np.diff(records["time"]) > 0))
+            self._before, self._after = records.take(pairs), records.take(pairs + 1)
+            self._seconds = (self._after["time"] - self._before["time"]) / 1000
+            self._rate = np.hypot(*self._moves(None)) / self._seconds
+            if np.count_nonzero(self._rate) >= _ENOUGH_MOVES or len(records) > _MOST_PAIRS:
+                break
+        self._opening = seen[0][seen[0]["time"] == seen[0]["time"][0]]
+
+    @property
+    def period_ms(self) -> int:
+        """The median time from one of a vehicle's records to its next."""
+        return round(1000 * float(np.median(self._seconds))) if len(self._seconds) else 0
+
+    def holds_degrees(self, stated: str | None) -> bool:
+        """By the file, else by what the user `stated`, else by the movements if they leave no doubt."""
+        low, high, known = self._recording.low, self._recording.high, self._recording.file.degrees
+        possible = bool(max(abs(low[0]), abs(high[0])) <= 360 and max(abs(low[1]), abs(high[1])) <= 90)
+        if stated and known is not None and known != (stated == "degrees"):
+            raise InputError(f"{self._path} says that it does not hold {stated}. Leave out --coordinates.")
+        if stated == "degrees" and not possible:
+            raise InputError(
+                f"x and y in {self._path} are no longitude and latitude. Leave out --coordinates."
+            )
+        if stated or known is False:
+            return stated == "degrees"
+        if known and not self._recording.file.from_sumo:
+            return True
+        # Even if asked for degrees, SUMO writes metres on a network that is not geo-referenced.
+        if max(*abs(low), *abs(high)) > 360 or self._moves_in_metres():
+            return False
+        if possible and (known or (self._recording.file.from_sumo and self._speeds_fit_degrees())):
+            return True
+        raise InputError(
+            f"x and y in {self._path} may be degrees: they lie within {low[0]:g}..{high[0]:g} and "
+            f"{low[1]:g}..{high[1]:g}, and hardly change. Give --coordinates degrees (x is the longitude) "
+            "or --coordinates metres."
+        )
+
+    def _moves_in_metres(self) -> bool:
+        rates = self._rate[self._rate > 0]
+        if len(rates):
+            return bool(np.median(rates) > 0.01)  # As degrees, that is about a kilometre a second.
+        points = np.r_[self._opening["x"], self._opening["y"]]
+        return bool(not (points % 0.5).any() or (self._recording.high - self._recording.low).max() > 20)
+
+    def _speeds_fit_degrees(self) -> bool:
+        if "speed" not in self._recording.file.columns:
+            return False
+        driving = self._after["speed"] > 1
+        return bool(driving.any() and np.median(self._rate[driving] / self._after["speed"][driving]) < 1e-3)
+
+    def projection(self, network: Path | None) -> Projection:
+        """The network's, or else one that is true to scale and angle around the first positions."""
+        if network:
+            return partial(road_network.lon_lat_to_xy, network)
+        import pyproj
+
+        lon, lat = (round(float(np.quantile(self._opening[key], 0.5, method="lower")), 2) for key in "xy")
+        projection: Projection = pyproj.Proj(proj="sterea", lon_0=lon, lat_0=lat, ellps="WGS84")
+        return projection
+
+    def check_units(self, project: Projection | None) -> None:
+        """Refuse a log whose speeds or headings contradict its positions, as those in another unit do."""
+        east, north = self._moves(project)
+        speed, columns = np.hypot(east, north) / self._seconds, self._recording.file.columns
+        driving = (speed > 2) & (self._seconds <= 60)
+        if "speed" in columns:
+            ratios = ((self._before["speed"] + self._after["speed"]) / 2)[driving] / speed[driving]
+            if not 0.5 < (ratio := _median(ratios, 1)) < 1.75:
+                raise InputError(
+                    f"In {self._path}, {columns['speed'].heading!r} is {ratio:.2g} times what the positions "
+                    "and times give. Put each unit in its column's name (speed_kmh, speed_mph, speed_knots, "
+                    "time_ms, x_ft), or remove the speed."
+                )
+        if "angle" in columns:
+            off = abs((self._after["angle"] - np.degrees(np.arctan2(east, north)) + 180) % 360 - 180)
+            if (degrees := _median(off[driving & (self._seconds <= 10)], 0)) > 40:
+                raise InputError(
+                    f"In {self._path}, {columns['angle'].heading!r} is {degrees:.0f}° off the way that the "
+                    "vehicles move. Give degrees clockwise from north, or remove the column."
+                )
+
+    def _moves(self, project: Projection | None) -> tuple[Floats, Floats]:
+        start, end = ((each["x"], each["y"]) for each in (self._before, self._after))
+        if project:
+            start, end = project(*start), project(*end)
+        return end[0] - start[0], end[1] - start[1]
+
+
+def _median(values: Floats, if_few: float) -> float:
+    values = values[~np.isnan(values)]
+    return float(np.median(values)) if len(values) >= _FEW_MOVES else if_few
