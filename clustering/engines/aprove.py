@@ -41,7 +41,7 @@ class Aprove(Engine):
     def assign(self, view: View) -> Assignment:
         peers = narrowed(view, same_direction(view, self.max_angle) & mutual(view))
         messages = self._exchange_messages(peers)
-        head = self._exemplars(peers, messages) if self._elections.ticks(view) else keep_clusters(view)
+        head = self._elect(peers, messages) if self._elections.ticks(view) else keep_clusters(view)
 
         def evidence(_: Ints, link: Ints) -> Floats:
             return messages.responsibility[link] + messages.availability[link]
@@ -63,13 +63,18 @@ class Aprove(Engine):
             )
         return messages
 
-    def _exemplars(self, peers: View, messages: Messages) -> Ints:
-        """Every CI, the vehicles with r(i, i) + a(i, i) > 0 are the heads, and all others choose again."""
+    def _elect(self, peers: View, messages: Messages) -> Ints:
+        """Every CI, the vehicles with r(i, i) + a(i, i) > 0 are the heads, and all others choose again.
+
+        One that hears no such exemplar heads itself, so a sitting head that hears none stays.
+        """
         rows = np.flatnonzero(messages.evidence > 0)
         if peers.explaining:
             terms = {name: term[rows] for name, term in messages.own_terms.items()}
             peers.explain("exemplar", rows, rows, messages.evidence[rows], terms)
-        return np.where(messages.evidence > 0, peers.rows, NONE)
+        hears_exemplar = peers.neighbours.sum(messages.evidence[peers.neighbours.other] > 0) > 0
+        stays = (peers.previous_head == peers.rows) & ~hears_exemplar
+        return np.where((messages.evidence > 0) | stays, peers.rows, NONE)
 
 
 def similarity(view: View, look_ahead: float) -> Floats:

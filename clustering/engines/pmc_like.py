@@ -81,4 +81,4 @@ def _natural_heads(
         best, ahead = np.minimum(best, best[ahead]), ahead[ahead]
     winner: Ints = rows[best[ahead]]
     peers.explain("most followed", rows, winner, following[rows], {"relative_speed": drift[rows]})
-    return winner[winner == rows]
+    return np.unique(winner)
