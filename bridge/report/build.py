@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bridge.errors import InputError
+from bridge.experiments.result import SweepResult, open_result
 from bridge.outputs.result import Result
 from bridge.report.choice import Choice
 
@@ -12,7 +13,7 @@ Names = str | Sequence[str]
 
 
 def write_report(
-    folder: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | Result | SweepResult,
     *,
     engines: Names = (),
     metrics: Names = (),
@@ -25,11 +26,12 @@ def write_report(
     sweep's axis is held in figures that do not vary it; by default, its first.
     """
     choice = Choice(_names(engines), _names(metrics), _names(axis), at or {})
-    result = Result(folder)
+    result = open_result(folder)
     from bridge.report.of_run import run_report
+    from bridge.report.of_sweep import sweep_report
     from bridge.report.publish import publish
 
-    report = run_report(result, choice)
+    report = run_report(result, choice) if isinstance(result, Result) else sweep_report(result, choice)
     try:
         return publish(report, result.folder)
     except OSError as error:

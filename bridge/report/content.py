@@ -31,6 +31,11 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
 
+    def starts_block(self, row: int) -> bool:
+        """Whether the row is the first at a new place: the text columns before the engine's have changed."""
+        place = slice(max(0, self.text_columns - 1))
+        return row > 0 and self.rows[row][place] != self.rows[row - 1][place]
+
 
 @dataclass(frozen=True)
 class Section:
@@ -38,6 +43,8 @@ class Section:
     items: Sequence[Chart | Table] = ()
     note: str = ""
     replay: dict[str, Any] | None = None
+    group: str = ""
+    """The study that it belongs to, if there are several."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -16,23 +17,32 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from bridge.report.styles import Style
+from bridge.report.styles import CENTRALISED_MARK, Style
 from bridge.report.wording import one_line
+from clustering.arrays import Floats
 
 COLUMN, PAGE = 3.5, 7.16
 """The widths of a two-column journal, in inches."""
 GREY = "#666666"
 _DPI = 300
-_CHARACTER_IN = 0.062
-_OTHER_SCRIPTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Arial Unicode MS")
+_CHARACTER_IN = 0.056
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK SC",
+    "Droid Sans Fallback",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+)
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # Labels are text, dollars included.
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "legend.fontsize": 7.5,
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
+    "hatch.linewidth": 0.5,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8.5,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -60,7 +70,9 @@ _SETTINGS: dict[Any, Any] = {
 def house_style() -> Iterator[None]:
     """Whatever the user's own matplotlib settings are. A glyph that no font has is drawn as a box."""
     installed = set(font_manager.get_font_names())
-    fonts = {"font.family": ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed)]}
+    fonts = {
+        "font.family": ["STIXGeneral", "DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed)]
+    }
     with matplotlib.style.context(["default", _SETTINGS | fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -82,19 +94,25 @@ def panels(
 
 def wrapped(text: str, width: int = 32) -> str:
     """Specs have commas where sentences have spaces, so lines break there too."""
+    text = text.replace(f" {CENTRALISED_MARK}", f"\N{NO-BREAK SPACE}{CENTRALISED_MARK}")
     lines = textwrap.wrap(
         one_line(text).replace(",", ",\t"), width, expand_tabs=False, replace_whitespace=False
     )
-    return "\n".join(lines[:3]).replace("\t", "") + ("…" if len(lines) > 3 else "")
+    kept = (
+        lines if len(lines) <= 3 else [lines[0], f"… {lines[-2]}", lines[-1]]
+    )  # Variants differ at the end.
+    return "\n".join(kept).replace("\t", "")
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], mark_length: float = 1.2) -> None:
     """Above the panels, in as many columns as fit. The figure grows by its height."""
     names = [wrapped(name) for _, name in entries]
-    longest = max(len(line) for name in names for line in name.split("\n"))
     width, height = figure.get_size_inches()
-    most = max(1, int(width / (0.2 + 0.1 * mark_length + longest * _CHARACTER_IN)))
-    across = math.ceil(len(names) / math.ceil(len(names) / most))
+    inches = np.array(
+        [0.16 + 0.12 * mark_length + _CHARACTER_IN * max(map(len, name.split("\n"))) for name in names]
+    )
+    options = sorted({math.ceil(len(names) / down) for down in range(1, len(names) + 1)}, reverse=True)
+    across = next((each for each in options if sum(map(max, np.array_split(inches, each))) <= width), 1)
     # Names are set afterwards, because matplotlib drops those that begin with an underscore.
     legend = figure.legend(
         [mark for mark, _ in entries],
@@ -116,25 +134,27 @@ def engine_legend(figure: Figure, styles: Sequence[Style], lines: bool = True) -
     )
 
 
-def engine_rows(number: int, across: int, styles: Sequence[Style]) -> tuple[Figure, list[Axes]]:
-    """Panels that have a row for each engine, named at the left."""
-    names = [wrapped(style.name, 26) for style in styles]
-    row_height = 0.06 + 0.125 * (1 + max(name.count("\n") for name in names))
-    width = PAGE if number > 1 else COLUMN
-    figure, grid = panels(number, across, width, 0.62 + row_height * len(names))
+def engine_rows(
+    number: int, across: int, styles: Sequence[Style], row_height: float = 0.19
+) -> tuple[Figure, list[Axes], Floats]:
+    """Panels that have a row for each engine, named at the left, and the rows' places. A row is 1 high."""
+    names = [wrapped(style.name, 30) for style in styles]
+    heights = np.array([max(1, 0.175 * (1 + name.count("\n")) / row_height) for name in names])
+    rows = np.cumsum(heights) - heights / 2
+    figure, grid = panels(number, across, PAGE if number > 1 else COLUMN, 0.62 + row_height * heights.sum())
     for index, axes in enumerate(grid):
-        axes.set_yticks(range(len(names)), names) if index % across == 0 else axes.set_yticks([])
-        axes.set_ylim(len(names) - 0.4, -0.6)
+        axes.set_yticks(*((rows, names) if index % across == 0 else ([], [])))
+        axes.set_ylim(heights.sum() + 0.1, -0.1)
         axes.tick_params(axis="y", length=0)
         axes.grid(visible=False, axis="y")
-        axes.locator_params(axis="x", nbins=4)
-    return figure, grid
+        axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+    return figure, grid, rows
 
 
-def from_zero(axes: Axes, direction: str) -> None:
-    """Reach down to zero, so that small differences look small."""
+def from_zero(axes: Axes, direction: str, lowest_mean: float = 0.0) -> None:
+    """Start at zero, so that small differences look small. An interval may reach below it; a mean may not."""
     low, high = axes.dataLim.intervalx if direction == "x" else axes.dataLim.intervaly
-    if math.isfinite(low) and math.isfinite(high) and low >= 0:
+    if math.isfinite(low) and math.isfinite(high) and lowest_mean >= 0:
         (axes.set_xlim if direction == "x" else axes.set_ylim)(0, 1.08 * high or 1)
 
 

@@ -22,7 +22,7 @@ _LATEX = str.maketrans(
         "]": "{]}",
         "*": "{*}",
         "±": r"$\pm$",
-        "†": r"\dag{}",
+        "†": r"$\dagger$",
         "≥": r"$\geq$",
         "–": "--",
     }
@@ -34,11 +34,11 @@ def latex(table: Table) -> str:
     """A `table*` float that needs only booktabs."""
     columns = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
     headings = [_stacked(heading, side) for heading, side in zip(table.headings, columns, strict=True)]
-    rows = [" & ".join(map(_latex_text, row)) + r" \\" for row in table.rows]
+    rows = [_latex_row(table, index) for index in range(len(table.rows))]
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
         rf"\label{{tab:{table.name}}}",
         rf"\begin{{tabular}}{{{columns}}}",
@@ -70,6 +70,13 @@ def markdown(table: Table) -> str:
         "".join(f"| {line} |\n" for line in lines)
         + f"\n{_markdown_text(f'{table.title}. {table.caption}')}\n"
     )
+
+
+def _latex_row(table: Table, index: int) -> str:
+    cells = list(map(_latex_text, table.rows[index]))
+    numbers = [re.sub(r"^-(?=\d)", "$-$", cell) for cell in cells[table.text_columns :]]
+    gap = "\\addlinespace\n" if table.starts_block(index) else ""
+    return gap + " & ".join([*cells[: table.text_columns], *numbers]) + r" \\"
 
 
 def _latex_text(text: str) -> str:

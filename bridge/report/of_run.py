@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from bridge.report.content import Chart, Facts, Report, Section, Table
 from bridge.report.replay import read_positions, replay_data
 from bridge.report.scores import Scores, metric_charts, metric_groups, score_table, trade_off_charts
 from bridge.report.styles import styles_of
-from bridge.report.wording import MISSING, plain
+from bridge.report.wording import MISSING, facts, file_name, plain
 
 _ONE_RUN = "One run, so no intervals."
 
@@ -60,22 +59,13 @@ def run_report(result: Result, choice: Choice) -> Report:
     )
     overview = _overview(manifest, mean.iloc[0].to_dict())
     return Report(
-        scenario_name(manifest["settings"]["scenario"]),
+        file_name(manifest["settings"]["scenario"]),
         overview,
         sections,
         _provenance(manifest),
         credit,
         warnings,
     )
-
-
-def scenario_name(scenario: object) -> str:
-    """A file's name without its folder, whichever system wrote the path."""
-    return PureWindowsPath(plain(scenario)).name
-
-
-def facts(values: Mapping[str, object]) -> Facts:
-    return [(name, plain(value)) for name, value in values.items() if value not in (None, [], {})]
 
 
 def _window_s(manifest: Mapping[str, Any]) -> float:

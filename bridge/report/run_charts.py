@@ -56,7 +56,7 @@ def diagnostic_charts(diagnostics: Mapping[str, Any], styles: Sequence[Style]) -
 
 
 def _timeline(timeline: pd.DataFrame, styles: Sequence[Style], metrics: Sequence[str], block: int) -> Figure:
-    figure, grid = drawing.panels(len(metrics), 2, drawing.PAGE, 2.0)
+    figure, grid = drawing.panels(len(metrics), 2, drawing.PAGE, 2.0 if len(styles) < 9 else 3.0)
     for index, style in enumerate(styles):
         own = timeline.loc[timeline["engine"] == style.label, ["time", *metrics]]
         means = own.groupby(np.arange(len(own)) // block).mean()
@@ -67,7 +67,7 @@ def _timeline(timeline: pd.DataFrame, styles: Sequence[Style], metrics: Sequence
     for axes, metric in zip(grid, metrics, strict=True):
         axes.set(xlabel="Time (s)", ylabel=drawing.wrapped(title(metric), 26))
         axes.margins(x=0)
-        drawing.from_zero(axes, "y")
+        drawing.from_zero(axes, "y", axes.dataLim.y0)
     drawing.engine_legend(figure, styles)
     return figure
 

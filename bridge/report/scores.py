@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from bridge.report import drawing, wording
 from bridge.report.content import Chart, Table
 from bridge.report.styles import CENTRALISED_NOTE, Style
-from bridge.report.wording import CLAIMED, HEADLINE, STANDARD, TENURE, TRAFFIC, title
+from bridge.report.wording import CLAIMED, HEADLINE, STANDARD, TENURE, title
+from clustering.arrays import Floats
 
 _PER_TABLE = 6
 
@@ -29,9 +29,10 @@ class Scores:
     def drawable(self, metrics: Sequence[str]) -> list[str]:
         return [name for name in metrics if name in self.mean and np.isfinite(self.mean[name]).any()]
 
-    def of(self, row: int, metric: str) -> tuple[float, float | None]:
-        mean, margin = float(self.mean[metric].iloc[row]), float(self.margin[metric].iloc[row])
-        return mean if np.isfinite(mean) else np.nan, margin if np.isfinite(margin) else None
+    def finite(self, metric: str) -> tuple[Floats, Floats]:
+        """The means and margins, with NaN for what cannot be drawn."""
+        mean, margin = self.mean[metric].to_numpy(), self.margin[metric].to_numpy()
+        return np.where(np.isfinite(mean), mean, np.nan), np.where(np.isfinite(margin), margin, np.nan)
 
 
 def metric_groups(available: Sequence[str], chosen: Sequence[str]) -> list[tuple[str, str, list[str]]]:
@@ -63,11 +64,11 @@ def score_table(
     group: tuple[str, str, list[str]],
     caption: str,
     scores: Scores,
-    leading: dict[str, list[str]] | None = None,
+    leading: Sequence[tuple[str, list[str]]] = (),
 ) -> Table:
     """`leading` holds the columns that come before the engine's."""
     name, heading, metrics = group
-    names = [*(leading or {}).items(), ("Engine", [style.name for style in scores.styles])]
+    names = [*leading, ("Engine", [style.name for style in scores.styles])]
     numbers = [
         wording.column_of_numbers(scores.mean[metric].tolist(), scores.margin[metric].tolist())
         for metric in metrics
@@ -79,13 +80,12 @@ def score_table(
     return Table(name, heading, caption, headings, rows, len(names))
 
 
-def metric_charts(scores: Scores, chosen: Sequence[str], basis: str) -> list[Chart]:
+def metric_charts(scores: Scores, chosen: Sequence[str], basis: str, against: str = "") -> list[Chart]:
     """Bars for the headline metrics and any further ones, or for the chosen."""
     return [
-        Chart(f"{name}-bars", f"{heading}, by engine", basis, partial(_bars, scores, drawable))
+        Chart(f"{name}-bars", f"{heading}, by engine", basis, partial(_bars, scores, drawable, against))
         for name, heading, metrics in metric_groups(list(scores.mean), chosen)
-        if name not in ("tenure", "claimed") and (drawable := scores.drawable(metrics))
-        if chosen or not set(drawable) & set(TRAFFIC)
+        if name.startswith(("summary", "extra")) and (drawable := scores.drawable(metrics))
     ]
 
 
@@ -109,52 +109,47 @@ def trade_off_charts(scores: Scores, basis: str) -> list[Chart]:
     return charts
 
 
-def _bars(scores: Scores, metrics: Sequence[str]) -> Figure:
-    figure, grid = drawing.engine_rows(len(metrics), 2 if len(metrics) == 4 else 3, scores.styles)
+def _bars(scores: Scores, metrics: Sequence[str], against: str) -> Figure:
+    figure, grid, rows = drawing.engine_rows(len(metrics), 2 if len(metrics) == 4 else 3, scores.styles)
     for axes, metric in zip(grid, metrics, strict=True):
-        means, margins = zip(*(scores.of(row, metric) for row in range(len(scores.styles))), strict=True)
-        rows = np.flatnonzero(np.isfinite(means))
-        lengths, errors = np.array(means)[rows], np.array(margins, float)[rows]
-        axes.barh(rows, lengths, 0.66, color=[scores.styles[row].colour for row in rows])
-        if np.isfinite(errors).any():
-            axes.errorbar(lengths, rows, xerr=errors, fmt="none", color="black", linewidth=0.7, capsize=2)
+        mean, margin = scores.finite(metric)
+        axes.barh(rows, mean, 0.66, color=[style.colour for style in scores.styles])
+        axes.errorbar(mean, rows, xerr=margin, fmt="none", color="black", lw=0.7, capsize=1.8)
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.spines["left"].set_visible(False)
         axes.set_xlabel(drawing.wrapped(title(metric), 28))
+    if against:
+        figure.suptitle(drawing.wrapped(f"Difference from {against}", 60), fontsize="medium")
+        figure.set_figheight(figure.get_figheight() + 0.2)
     return figure
 
 
 def _trade_off(scores: Scores) -> Figure:
-    figure, grid = drawing.panels(4, 2, drawing.PAGE, 1.8, sharex="col", sharey="row")
+    figure, grid = drawing.panels(4, 2, drawing.PAGE, 2.0, sharex="col", sharey="row")
     pairs = [(x, y) for y in ("head_lifetime_s", "member_lifetime_s") for x in ("coverage", "heads")]
     for axes, (across, up) in zip(grid, pairs, strict=True):
+        (x, x_margin), (y, y_margin) = scores.finite(across), scores.finite(up)
         for row, style in enumerate(scores.styles):
-            (x, x_margin), (y, y_margin) = scores.of(row, across), scores.of(row, up)
-            axes.errorbar(x, y, y_margin, x_margin, elinewidth=0.7, **style.point)
+            axes.errorbar(x[row], y[row], y_margin[row], x_margin[row], elinewidth=0.7, **style.point)
         axes.set(xlabel=title(across), ylabel=title(up))
-        drawing.from_zero(axes, "x")
-        drawing.from_zero(axes, "y")
+        axes.margins(0.08)
         axes.label_outer()
     drawing.engine_legend(figure, scores.styles, lines=False)
     return figure
 
 
 def _claims(scores: Scores) -> Figure:
-    figure, grid = drawing.engine_rows(len(CLAIMED), len(CLAIMED), scores.styles)
+    figure, grid, rows = drawing.engine_rows(len(CLAIMED), len(CLAIMED), scores.styles, 0.25)
+    colours = [style.colour for style in scores.styles]
     for axes, claimed in zip(grid, CLAIMED, strict=True):
         connected = claimed.removeprefix("claimed_")
-        for row, style in enumerate(scores.styles):
-            (real, real_margin), (claim, claim_margin) = scores.of(row, connected), scores.of(row, claimed)
-            axes.plot([real, claim], [row, row], color=style.colour, alpha=0.3, linewidth=2.5)
-            for value, margin, look in ((claim, claim_margin, _CLAIM), (real, real_margin, _REAL)):
-                axes.errorbar(value, row, xerr=margin, color=style.colour, elinewidth=0.7, **look)
+        (real, real_margin), (claim, claim_margin) = scores.finite(connected), scores.finite(claimed)
+        axes.barh(rows - 0.19, real, 0.36, color=colours)
+        axes.barh(rows + 0.19, claim, 0.34, color="white", edgecolor=colours, linewidth=0.7, hatch="/////")
+        for value, margin, aside in ((real, real_margin, -0.19), (claim, claim_margin, 0.19)):
+            axes.errorbar(value, rows + aside, xerr=margin, fmt="none", color="black", linewidth=0.7)
         axes.set_xlabel(title(connected))
         drawing.from_zero(axes, "x")
-    marks = [
-        (Line2D([], [], color=drawing.GREY, **look), name)
-        for look, name in ((_REAL, "Connected"), (_CLAIM, "Claimed"))
-    ]
-    drawing.add_legend(figure, marks)
+    hatched = Patch(facecolor="white", edgecolor=drawing.GREY, linewidth=0.7, hatch="/////")
+    drawing.add_legend(figure, [(Patch(color=drawing.GREY), "Connected"), (hatched, "Claimed")])
     return figure
-
-
-_REAL: dict[str, Any] = {"marker": "o", "linestyle": "none", "markersize": 4.2}
-_CLAIM: dict[str, Any] = {"marker": "o", "linestyle": "none", "markersize": 7.5, "markerfacecolor": "none"}

@@ -132,7 +132,7 @@ def _tenure_row(heads: pd.DataFrame, style: Style, curves: Mapping[tuple[str, st
 
 
 def _survival(curves: Mapping[tuple[str, str], Survival], styles: Sequence[Style]) -> Figure:
-    figure, grid = drawing.panels(2, 2, drawing.PAGE, 2.4, sharey=True)
+    figure, grid = drawing.panels(2, 2, drawing.PAGE, 2.4 if len(styles) < 9 else 3.2, sharey=True)
     for axes, role in zip(grid, _ROLES, strict=True):
         for index, style in enumerate(styles):
             if curve := curves.get((style.label, role)):
@@ -148,7 +148,7 @@ def _survival(curves: Mapping[tuple[str, str], Survival], styles: Sequence[Style
 
 
 def _reasons(ended: pd.DataFrame, styles: Sequence[Style]) -> Figure:
-    figure, grid = drawing.engine_rows(2, 2, styles)
+    figure, grid, rows = drawing.engine_rows(2, 2, styles)
     tally = ended.groupby(["role", "engine", "reason"], observed=True).size().to_dict()
     present = [reason for reason in _REASONS if any(key[2] == reason for key in tally)]
     for axes, role in zip(grid, _ROLES, strict=True):
@@ -159,11 +159,9 @@ def _reasons(ended: pd.DataFrame, styles: Sequence[Style]) -> Figure:
         shares = counts / np.maximum(totals, 1)
         for reason, share, right in zip(present, shares, shares.cumsum(axis=0), strict=True):
             colour = _REASONS[reason][1]
-            axes.barh(
-                range(len(styles)), share, 0.7, right - share, color=colour, edgecolor="white", linewidth=0.4
-            )
-        for row, total in enumerate(totals):
-            axes.text(1.015, row, f"{total:,}", va="center", fontsize=6.5, color=drawing.GREY)
+            axes.barh(rows, share, 0.7, right - share, color=colour, edgecolor="white", linewidth=0.4)
+        for row, total in zip(rows, totals, strict=True):
+            axes.text(1.015, row, f"{total:,}", va="center", fontsize=7.5, color=drawing.GREY)
         axes.set(xlabel=f"{role.capitalize()} spells", xlim=(0, 1), xticks=np.linspace(0, 1, 5))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     drawing.add_legend(figure, [(Patch(color=_REASONS[each][1]), _REASONS[each][0]) for each in present])
@@ -182,7 +180,7 @@ def _places(ended: pd.DataFrame, styles: Sequence[Style], streets: Streets, cred
     figure, grid = drawing.panels(len(styles), across, width, width / across * size[1] / size[0] + 0.3)
     for axes, style in zip(grid, styles, strict=True):
         _draw_streets(axes, streets, min(1.0, width / across / 3.5))
-        _draw_ends(axes, ended[ended["engine"] == style.label], min(3.2, 1.2 + 0.55 * width / across))
+        _draw_ends(axes, ended[ended["engine"] == style.label], min(3.2, 1.6 + 0.5 * width / across))
         axes.set(
             xlim=centre[0] + size[0] * np.array([-0.5, 0.5]), ylim=centre[1] + size[1] * np.array([-0.5, 0.5])
         )
@@ -199,7 +197,7 @@ def _places(ended: pd.DataFrame, styles: Sequence[Style], streets: Streets, cred
         ],
     )
     if credit:
-        figure.supxlabel(drawing.wrapped(credit, int(21 * width)), fontsize=5.5, color=drawing.GREY)
+        figure.supxlabel(drawing.wrapped(credit, int(21 * width)), fontsize=6.5, color=drawing.GREY)
     return figure
 
 
@@ -225,5 +223,5 @@ def _draw_scale(axes: Axes, width_m: float) -> None:
     length = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
     axes.plot([0.02, 0.02 + length / width_m], [0.02, 0.02], color="black", lw=1, transform=axes.transAxes)
     axes.text(
-        0.03 + length / width_m, 0.02, f"{length:g} m", fontsize=6.5, va="center", transform=axes.transAxes
+        0.03 + length / width_m, 0.02, f"{length:g} m", fontsize=7.5, va="center", transform=axes.transAxes
     )

@@ -17,7 +17,7 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*")
 _DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.5)))
 # Only ever append: a name's place is its look in figures that have been published.
 _BUILT_IN = (
-    *("sdpc", "ethgsc", "lowest-id", "highest-degree", "mobic", "wca", "random"),
+    *("sdpc", "ethgsc", "lowest-id", "highest-degree", "mobic", "random", "wca"),
     *("kmeans", "dbscan", "cwca", "vmasc", "aprove", "dbscan-ssa", "adaptive-kmeans"),
     *("gapc-like", "jcv-like", "pmc-like", "cvoeg-like", "ecfsa", "fixed-kmeans", "direct"),
 )

@@ -3,6 +3,9 @@
 import json
 import math
 import re
+import statistics
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
 
 HEADLINE = (
     "heads",
@@ -20,7 +23,7 @@ TENURE = (
     "member_time_per_vehicle_s",
     "stability",
 )
-TRAFFIC = ("vehicles", "mean_speed_m_per_s", "teleports")
+TRAFFIC = ("vehicles", "vehicles_measured", "mean_speed_m_per_s", "teleports")
 STANDARD = (*HEADLINE, *CLAIMED, *TENURE, *TRAFFIC)
 
 _TITLES = {
@@ -28,6 +31,7 @@ _TITLES = {
     "head_losses_per_head_min": "Head losses per head-minute",
     "head_changes_per_s": "Head changes per second",
     "isolated": "Isolated vehicles",
+    "vehicles_measured": "Vehicles on the road",
     "range": "Range (m)",
     "max_speed": "Max speed (m/s)",
     "duration": "Duration (s)",
@@ -78,6 +82,16 @@ def plain(value: object) -> str:
     return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
+def facts(values: Mapping[str, object]) -> list[tuple[str, str]]:
+    return [(name, plain(value)) for name, value in values.items() if value not in (None, [], {})]
+
+
+def file_name(path: object) -> str:
+    """Without its folder, whichever system wrote the path. Text with no suffix is no path."""
+    parsed = PureWindowsPath(plain(path))
+    return parsed.name if re.fullmatch(r"\.[a-zA-Z]+", parsed.suffix) else plain(path)
+
+
 def one_line(text: str) -> str:
     """Control characters and line breaks become spaces: no table cell or legend can hold them."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
@@ -89,18 +103,32 @@ def count(number: int, noun: str) -> str:
 
 def column_of_numbers(means: list[float], margins: list[float]) -> list[str]:
     """Each mean, with its margin if it has one. They share their decimals, so that the column lines up."""
-    sizes = sorted(abs(mean) for mean in means if math.isfinite(mean) and mean) or [1.0]
-    typical = sizes[(len(sizes) - 1) // 2]
-    # Three digits of the typical value, and at least one of the smallest.
-    decimals = max(
-        int(typical < 1000), 2 - math.floor(math.log10(typical)), -math.floor(math.log10(sizes[0]))
-    )
+    sizes = _ascending(
+        [
+            mean if math.isnan(margin) else abs(mean) + margin
+            for mean, margin in zip(means, margins, strict=True)
+        ]
+    ) or [1.0]
+    typical = statistics.median_low(sizes)
+    # Three digits of the typical value, but only two of the typical margin; and at least one of the smallest.
+    decimals = max(int(typical < 1000), _decimals_for(3, typical))
+    if spreads := _ascending(margins):
+        decimals = min(decimals, _decimals_for(2, statistics.median_low(spreads)))
+    decimals = max(0, decimals, _decimals_for(1, sizes[0]))
     if not any(value % 1 for value in (*means, *margins) if math.isfinite(value)):
         decimals = 0
-    form = ".2e" if decimals > 6 or sizes[-1] >= 1e9 else f".{decimals}f"
+    form = ".2e" if decimals > 6 or sizes[-1] >= 1e9 else f"z.{decimals}f"
     return [
         MISSING
         if math.isnan(mean)
         else f"{mean:{form}}" + ("" if math.isnan(margin) else f" ± {margin:{form}}")
         for mean, margin in zip(means, margins, strict=True)
     ]
+
+
+def _ascending(values: list[float]) -> list[float]:
+    return sorted(abs(value) for value in values if math.isfinite(value) and value)
+
+
+def _decimals_for(digits: int, size: float) -> int:
+    return digits - 1 - math.floor(math.log10(size))

@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+
+import bridge
+from bridge.report import drawing
+from bridge.report.choice import Choice
+from bridge.report.of_sweep import sweep_report
+
+PLUG_IN = """
+import numpy as np
+from clustering.engine import Engine
+
+class Every(Engine):
+    nth: int = 2
+
+    def assign(self, view):
+        if len(view) == 12 and view.rules.range_m == 300:
+            raise ValueError("<b>unlucky</b>")
+        return view.assignment(view.rows // self.nth * self.nth)
+"""
+ODD = "$x_1^$|<i>"
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "every.py").write_text(PLUG_IN, encoding="utf-8")
+    mine = {"name": f"{folder / 'every.py'}:Every", "label": ODD, "nth": [2, 4]}
+    studies = {
+        "main": {
+            "engines": ["lowest-id", mine],
+            "vehicles": [24, 12],
+            "range": [300, 500],
+            "seeds": [1, 2, 3],
+        },
+        "words": {
+            "engines": ["random"],
+            "attribute": [["a=uniform(0,1)"], ["b=uniform(0,1)"]],
+            "vehicles": 20,
+        },
+    }
+    experiment = {"scenario": "random-waypoint", "duration": 10, "studies": studies}
+    with pytest.warns(RuntimeWarning, match="3 of 14 cells failed"):
+        return bridge.sweep(experiment, folder / "out", jobs=1)
+
+
+def items_of(sweep, engines=(), metrics=("coverage",), axes=(), **at):
+    report = sweep_report(sweep, Choice(engines, metrics, axes, at))
+    return {item.name: item for section in report.sections for item in section.items}
+
+
+def drawn(chart):
+    """For each engine, the points, and the ends of the intervals that it has."""
+    with drawing.house_style():
+        (axes,) = chart.draw().axes
+    return [
+        (points.get_xydata(), [ends[:, 1] for ends in bars[0].get_segments() if len(ends)])
+        for points, _, bars in axes.containers
+    ]
+
+
+def aggregate(sweep, query):
+    return sweep.aggregate.query(f"study == 'main' and metric == 'coverage' and {query}")
+
+
+def test_points_and_intervals_are_the_aggregates(sweep):
+    chart = items_of(sweep, range="500.0", **{f"{ODD}.nth": 4})["main-coverage-by-vehicles"]
+    assert f"range = 500, {ODD}.nth = 4" in chart.caption
+    for (points, intervals), label in zip(drawn(chart), ["lowest-id", f"{ODD} nth=4"], strict=True):
+        rows = aggregate(sweep, f"range == 500 and engine == {label!r}").sort_values("vehicles")
+        assert points[:, 0] == pytest.approx([12, 24], abs=0.2)
+        assert points[:, 1].tolist() == rows["mean"].tolist()
+        assert np.array(intervals) == pytest.approx(rows[["low", "high"]].to_numpy())
+
+
+def test_an_engines_parameter_is_an_axis(sweep):
+    (other, _), (mine, _) = drawn(items_of(sweep)[f"main-coverage-by-{ODD}.nth"])
+    assert [other[0, 1], *mine[:, 1]] == aggregate(sweep, "range == 300")["mean"].tolist()
+    assert other[0, 1] == other[1, 1]
+
+
+def test_failed_cells_leave_gaps(sweep):
+    items = items_of(sweep)
+    (points, _), _ = drawn(items["main-coverage-by-vehicles"])
+    assert np.isnan(points[:, 1]).tolist() == [True, False]
+    assert items["main-summary"].headings == ["Vehicles", "Range (m)", "Engine", "Coverage", "Seeds"]
+    assert ["12", "300", "lowest-id", "–", "0"] in items["main-summary"].rows
+
+
+def test_one_seed_on_a_text_axis_has_no_interval(sweep):
+    items = items_of(sweep)
+    ((points, intervals),) = drawn(items["words-coverage-by-attribute"])
+    assert (points[:, 0].tolist(), intervals) == ([0, 1], [])
+    assert "±" not in str(items["words-summary"].rows)
+
+
+def test_paired_differences_are_the_aggregates(sweep):
+    table = items_of(sweep)["main-summary-paired"]
+    row = aggregate(sweep, "range == 300 and pairs > 0").iloc[0]
+    difference, margin = map(float, table.rows[0][3].split("±"))
+    assert (difference, margin) == pytest.approx(
+        (row.difference, row.difference_high - row.difference), abs=0.006
+    )
+
+
+def test_spells_are_pooled_over_seeds_at_one_place_only(sweep):
+    cells = sweep.results.query("vehicles == 24 and range == 500").cell.unique()
+    heads = sum(
+        len(sweep.run(cell).spells.query("engine == 'lowest-id' and role == 'head'")) for cell in cells
+    )
+    assert items_of(sweep, range=500)["main-head-tenure"].rows[0][:2] == ["lowest-id", str(heads)]
+
+
+def test_each_metric_is_drawn_against_each_axis_by_default(sweep):
+    names = set(items_of(sweep, metrics=()))
+    for axis in ("vehicles", "range", f"{ODD}.nth"):
+        assert {
+            f"main-{stem}-by-{axis}" for stem in ("heads", "head_lifetime_s", "tenure", "claimed")
+        } <= names
+
+
+def test_a_value_off_the_axis_is_refused(sweep):
+    with pytest.raises(bridge.InputError, match="'24', '12'"):
+        items_of(sweep, vehicles=13)
+
+
+def test_the_page_names_failures_and_keeps_labels_as_text(sweep, open_page):
+    page = open_page(bridge.write_report(sweep.folder, engines=ODD, metrics="coverage", axis="range"))
+    assert "3 runs failed" in page.inner_text(".warning")
+    assert "<b>unlucky</b>" in page.inner_text("#repeat")
+    assert f"{ODD} nth=4" in page.inner_text("#main-summary")
+    assert [path.name for path in (sweep.folder / "report").glob("*-by-*.pdf")] == [
+        "main-coverage-by-range.pdf"
+    ]
