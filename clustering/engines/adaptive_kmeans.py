@@ -1,4 +1,4 @@
-"""Adaptive K-means: DBSCAN seeds the clusters of the active devices, and K-means on the heads refines them."""
+"""Adaptive K-means: DBSCAN seeds the clusters of the active devices, and K-means refines them."""
 
 import math
 
