@@ -13,7 +13,7 @@ from typing import Any
 
 from bridge.errors import InputError, RunError
 from bridge.experiments.job import Job, differing_software, software
-from bridge.experiments.named_files import IMPORTED_BY
+from bridge.experiments.named_files import USED_BY
 from bridge.experiments.packing import stored
 from bridge.experiments.pool import Pool
 from bridge.experiments.worker import Worker
@@ -30,7 +30,7 @@ class Cluster:
     """Any thread may call `run`. The local `pool` builds and packs the scenarios."""
 
     def __init__(self, address: str, pool: Pool, jobs: Iterable[Job]) -> None:
-        for name in {name for job in jobs for name in job.inputs if IMPORTED_BY in name}:
+        for name in {name for job in jobs for name in job.inputs if f".py{USED_BY}" in name}:
             raise InputError(
                 f"A cluster is sent single-file plug-ins only, so not {name}. "
                 "Move that code into the plug-in, or use --jobs."

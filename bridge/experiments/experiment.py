@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from bridge.errors import InputError
 from bridge.experiments.job import Job
@@ -138,6 +138,8 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _keys(table: Mapping[str, Any]) -> dict[str, Any]:
     """With the command line's spellings, such as `max-speed`, turned into the settings' own."""
+    if isinstance(table.get("seeds"), int):  # It could be a seed, or how many.
+        raise InputError(f"Give the seeds as a list, such as [{table['seeds']}] or [1, 2, 3].")
     plural = {"seed": "seeds", "engine": "engines", "metric": "metrics"}
     spelled = {plural.get(key, key.replace("-", "_")): value for key, value in table.items()}
     if len(spelled) < len(table):
@@ -188,7 +190,10 @@ def _listed(value: Any) -> list[Any]:
 
 def _choices(key: str, value: Any) -> list[Any]:
     """`value` itself if it is an axis. A setting that takes a list has a list of lists for one."""
-    if get_origin(RunSettings.model_fields[key].annotation) is tuple:
+    kind = RunSettings.model_fields[key].annotation
+    if bool not in (kind, *get_args(kind)) and any(isinstance(item, bool) for item in _listed(value)):
+        raise InputError(f"Bad setting {key}={value!r}: it is no switch, so give it a value.")
+    if get_origin(kind) is tuple:
         is_axis = isinstance(value, list) and any(isinstance(item, list) for item in value)
         return _distinct(key, value) if is_axis else [_listed(value)]
     return _distinct(key, value) if isinstance(value, list) else [value]

@@ -1,12 +1,13 @@
 """What a run reads, by content. Paths start at the current folder."""
 
 import importlib.util
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
-from bridge.experiments.named_files import IMPORTED_BY, imported_siblings, with_files_renamed
+from bridge.experiments.named_files import USED_BY, companions, with_files_renamed
 from bridge.mobility.sources import is_trace, mover_names
 from bridge.scenarios.cache import file_hash
 from bridge.scenarios.resolve import resolve
@@ -33,7 +34,7 @@ def scenario_hashes(settings: Mapping[str, Any]) -> dict[str, str]:
         own = scenario.inputs.items()
         return {name: digest for name, digest in own if not scenario.generated or name.startswith("source/")}
     name = settings["scenario"]
-    return {name: file_hash(Path(name))} if is_trace(name) else {}
+    return {name: file_hash(Path(name).expanduser())} if is_trace(name) else {}
 
 
 def file_hashes(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -43,9 +44,8 @@ def file_hashes(settings: Mapping[str, Any]) -> dict[str, str]:
     def note(name: str) -> str:
         path = Path(name)
         hashes[name] = file_hash(path)
-        for module in imported_siblings(path) if path.suffix == ".py" else ():
-            shown = module.relative_to(path.resolve().parent)
-            hashes[shown.as_posix() + IMPORTED_BY + name] = file_hash(module)
+        for other in companions(path):
+            hashes[os.path.relpath(other, path.resolve().parent) + USED_BY + name] = file_hash(other)
         return name
 
     with_files_renamed(settings, note)

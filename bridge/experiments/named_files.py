@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bridge.scenarios import sumo_config
+from bridge.scenarios import sumo_config, xml_files
+from bridge.scenarios.cache import file_hash
 from clustering import plugins
 from clustering.options import split_spec
 
 Rename = Callable[[str], str]
-IMPORTED_BY = ", which is imported by "
+USED_BY = ", which is used by "
 _SHORT_INPUT_OPTIONS = ("n", "net", "r", "routes", "a", "additional", "w", "weights", "g")
 
 
@@ -75,15 +76,25 @@ def _is_sumo_input(option: str) -> bool:
     return option in sumo_config.INPUT_OPTIONS or option in _SHORT_INPUT_OPTIONS
 
 
-def imported_siblings(plugin: Path) -> list[Path]:
-    """The modules in the plug-in's folder that it imports, however indirectly."""
-    found = [plugin.resolve()]
+def is_sumo_output(option: str) -> bool:
+    return not _is_sumo_input(option) and sumo_config.is_output(option)
+
+
+def companions(path: Path) -> list[Path]:
+    """The modules beside a plug-in that it imports, or the files that an XML file names, at any depth."""
+    found = [path.resolve()]
     root = found[0].parent
-    for module in found:  # It grows on the way.
-        for candidate in _imported_by(module, root):
-            if candidate.is_relative_to(root) and candidate.is_file() and candidate not in found:
+    for file in found:  # It grows on the way.
+        for candidate in _imported_by(file, root) if file.suffix == ".py" else _named_in(file):
+            if candidate.is_file() and candidate not in found:
                 found.append(candidate)
     return found[1:]
+
+
+def _named_in(file: Path) -> list[Path]:
+    if not file.name.lower().endswith((".xml", ".xml.gz")):
+        return []
+    return [sumo_config.locate(name, file) for name in xml_files.survey(file, file_hash(file)).reads]
 
 
 def _imported_by(module: Path, root: Path) -> Iterator[Path]:
@@ -96,7 +107,7 @@ def _imported_by(module: Path, root: Path) -> Iterator[Path]:
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
                 parts = f"{package}.{alias.name}".strip(".").split(".")
-                if level or parts[0] not in ("bridge", "clustering"):
+                if level < len(module.parents) and (level or parts[0] not in ("bridge", "clustering")):
                     path = module.parents[level - 1] if level else root
                     for part in parts:
                         path /= part

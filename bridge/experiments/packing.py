@@ -11,7 +11,7 @@ from typing import Any
 from bridge.errors import InputError
 from bridge.experiments.inputs import installed_engines, sumo_scenario
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import imported_siblings, with_files_renamed
+from bridge.experiments.named_files import companions, with_files_renamed
 from bridge.mobility.sources import is_trace
 from bridge.scenarios import staging
 from bridge.scenarios.cache import file_hash
@@ -43,10 +43,14 @@ def pack(job: Job, store: Path) -> Job:
         return name
 
     def keep_named(name: str) -> str:
-        path = Path(name).resolve()
+        path = Path(name).expanduser().resolve()
         folder = folders.setdefault(path.parent, f"files{len(folders)}")
-        for module in imported_siblings(path) if path.suffix == ".py" else ():
-            keep(module, f"{folder}/{module.relative_to(path.parent).as_posix()}")
+        for other in companions(path):
+            if not other.is_relative_to(path.parent):
+                raise InputError(
+                    f"{name} uses {other}, which cannot be sent along. Put it in the same folder."
+                )
+            keep(other, f"{folder}/{other.relative_to(path.parent).as_posix()}")
         return keep(path, f"{folder}/{Path(name).name}")
 
     settings = with_files_renamed(job.settings, keep_named)

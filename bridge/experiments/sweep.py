@@ -67,6 +67,8 @@ def carry_out(
 ) -> SweepResult:
     """Check every cell, run those that `out` lacks, and write the tables."""
     size = min(_job_count(jobs, scheduler), len(experiment.cells))
+    path = Path(out or Path("results", experiment.name)).absolute()
+    sweep_folder.refuse_other_results(path)
     with Interrupts().handled(), contextlib.ExitStack() as stack:
         runner: Pool | Cluster
         runner = pool = stack.enter_context(contextlib.closing(Pool(size)))
@@ -74,7 +76,6 @@ def carry_out(
         if scheduler:
             cluster = Cluster(scheduler, pool, [cell.job for cell in experiment.cells])
             runner = stack.enter_context(contextlib.closing(cluster))
-        path = Path(out or Path("results", experiment.name)).absolute()
         stack.enter_context(sweep_folder.claim(path))
         folder = SweepFolder(path, experiment)
         with _saving(folder):
@@ -117,8 +118,8 @@ def _bundle(folder: SweepFolder, cells: Mapping[str, Cell], pool: Pool, experime
     def pack(name: str) -> None:
         folder.bundled[name] = pool.pack(cells[name].job, store)
 
-    for _ in _in_parallel(pack, list(cells), pool):
-        pass  # A cell that cannot be packed cannot run either, and is reported then.
+    with contextlib.closing(_in_parallel(pack, list(cells), pool)) as ended:
+        folder.failures |= {name: error for name, error in ended if error}
 
 
 def _run_missing(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
+from bridge.experiments import plugin_reads
 from bridge.experiments.experiment import Cell, Experiment, shown
 from bridge.experiments.job import Job, software
 from bridge.experiments.statistics import aggregate
@@ -20,14 +21,17 @@ from bridge.settings.run import RunSettings
 _LOCK = "sweep.lock"
 
 
-@contextlib.contextmanager
-def claim(path: Path) -> Iterator[None]:
-    """Hold a folder that is new, or a sweep's, for this process alone."""
-    from filelock import FileLock, Timeout
-
+def refuse_other_results(path: Path) -> None:
     present = [name for name in (layout.MANIFEST, *layout.SWEEP) if (path / name).exists()]
     if present and (layout.MANIFEST not in present or Result(path).manifest.get("kind") != "sweep"):
         raise InputError(f"{path} already has {present[0]}, and holds no sweep. Give another --out.")
+
+
+@contextlib.contextmanager
+def claim(path: Path) -> Iterator[None]:
+    """Hold the folder for this process alone."""
+    from filelock import FileLock, Timeout
+
     lock = FileLock(path / _LOCK)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -71,7 +75,13 @@ class SweepFolder:
         draft.rename(self.path / name)
 
     def begin(self) -> None:
-        """Drop what was made from an earlier sweep's cells, which remain, so that it is not read stale."""
+        """Drop what an earlier sweep left that would be read stale."""
+        for cell in self._experiment.cells:
+            with contextlib.suppress(InputError):
+                run = Result(self.path / self.name_of(cell))
+                if not plugin_reads.still_hold(run.manifest.get("plugin_reads", {}), Path(cell.job.folder)):
+                    (run.folder / layout.MANIFEST).unlink()
+                    (self.path / layout.REPORT).unlink(missing_ok=True)
         with contextlib.suppress(InputError):
             earlier = [
                 (cell["name"], cell["digest"] and cell["cell"])
@@ -98,7 +108,9 @@ class SweepFolder:
             )
             against = {study.name: study.against for study in self._experiment.studies}
             write_table(self.path / layout.AGGREGATE, aggregate(rows, keys, metrics, against))
-        self._write_manifest("complete" if len(done) == len(names) else "partial", done, metrics)
+        self._write_manifest(
+            "complete" if len(done) == len(names) and not self.failures else "partial", done, metrics
+        )
 
     def _axes(self) -> dict[str, list[Any]]:
         axes: dict[str, list[Any]] = {}

@@ -15,13 +15,12 @@ from filelock import FileLock
 from numba.core import event
 
 from bridge.errors import InputError
-from bridge.experiments import inputs, packing
+from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import with_sumo_files_renamed
+from bridge.experiments.named_files import is_sumo_output, with_sumo_files_renamed
 from bridge.outputs import layout
 from bridge.paths import cache_folder
 from bridge.plan import make_plan
-from bridge.scenarios import sumo_config
 from bridge.session import execute
 from bridge.settings.run import RunSettings
 
@@ -64,7 +63,9 @@ def run(job: dict[str, Any], out: str) -> None:
     asked = Job(**job)
     if not asked.packed:
         with _working_in(asked.folder):
-            _execute(asked, asked.settings, Path(out))
+            with plugin_reads.watching(asked.inputs) as reads:
+                _execute(asked, asked.settings, Path(out))
+            layout.amend_manifest(Path(out), plugin_reads=reads)
             _refuse_edits(asked)
         return
     with tempfile.TemporaryDirectory() as folder, _working_in(folder):
@@ -78,7 +79,7 @@ def _execute(job: Job, settings: dict[str, Any], out: Path) -> None:
 
     with tempfile.TemporaryDirectory() as outputs:
         # Where they were asked for, SUMO's outputs would overwrite those of other cells or of the original.
-        words = with_sumo_files_renamed(settings.get("sumo_options", ()), sumo_config.is_output, to_draft)
+        words = with_sumo_files_renamed(settings.get("sumo_options", ()), is_sumo_output, to_draft)
         plan = make_plan(settings | {"sumo_options": words or None})
         execute(
             dataclasses.replace(plan, engines=dict(zip(job.labels, plan.engines.values(), strict=True))), out

@@ -1,0 +1,71 @@
+"""The data files that a plug-in opens by itself, which no setting names."""
+
+import contextlib
+import functools
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from bridge.scenarios.cache import file_hash
+
+_NOT_DATA = (".pyc", ".nbi", ".nbc")
+_NOT_THE_USERS = (
+    sys.prefix,
+    sys.base_prefix,
+    *(Path(__file__).parents[2] / name for name in ("bridge", "clustering")),
+)
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.plugins: set[Path] = set()
+        self.hashes: dict[Path, str | None] = {}
+        """None for a file that is also written, such as a log."""
+        sys.addaudithook(self._hear)  # For good: Python cannot remove one.
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or not self.plugins or isinstance(arguments[0], int):
+            return
+        path = Path(os.fsdecode(arguments[0])).absolute()
+        if arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            self.hashes[path] = None
+        elif path not in self.hashes and self._is_data(path) and self._called_by_plugin():
+            self.hashes[path] = None  # Hashing opens it again.
+            self.hashes[path] = file_hash(path)
+
+    def _is_data(self, path: Path) -> bool:
+        # What the system makes up on reading, such as /proc/meminfo, has no size.
+        is_file = path.suffix not in _NOT_DATA and path.is_file() and path.stat().st_size > 0
+        return is_file and not any(path.is_relative_to(folder) for folder in _NOT_THE_USERS)
+
+    def _called_by_plugin(self) -> bool:
+        return any(Path(frame.f_code.co_filename) in self.plugins for frame, _ in traceback.walk_stack(None))
+
+
+_watcher = functools.cache(_Watcher)
+
+
+@contextlib.contextmanager
+def watching(names: Iterable[str]) -> Iterator[dict[str, str]]:
+    """At the end, the hash of each file that the plug-ins among these `names` read inside the block."""
+    reads: dict[str, str] = {}
+    plugins = {Path(name).resolve() for name in names if name.endswith(".py") and Path(name).is_file()}
+    if not plugins:
+        yield reads
+        return
+    watcher, here = _watcher(), Path.cwd()
+    watcher.plugins, watcher.hashes = plugins, {}
+    try:
+        yield reads
+    finally:
+        watcher.plugins = set()
+    for path, digest in watcher.hashes.items():
+        if digest:
+            reads[str(path.relative_to(here) if path.is_relative_to(here) else path)] = digest
+
+
+def still_hold(reads: Mapping[str, str], folder: Path) -> bool:
+    return all((folder / name).is_file() and file_hash(folder / name) == reads[name] for name in reads)
