@@ -1,0 +1,148 @@
+"""The choices that forecasts inform: whom a lonely head recruits, who stands for head, and who is worth it.
+
+`head` is as in `parts.membership`, `members` counts each head's, and `lifetime` is (L,) seconds.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from clustering.arrays import NONE, Floats, Ints, kernel
+from clustering.links.graph import find_link
+
+TERMS = ("gain", "waited", "trip", "company", "own_link", "price")
+"""The signed parts of a candidate's worth, in seconds."""
+
+_WAITED_WEIGHT = 1.3
+_TRIP_WEIGHT = 0.07
+_COMPANY_WEIGHT = 0.06
+_OWN_LINK_WEIGHT = 2.0
+_PROMOTION_S = 35.0
+
+
+class Needs(NamedTuple):
+    """(N,) seconds: what each vehicle has, and what it asks for."""
+
+    offer: Floats
+    """The longest link to a head that it hears."""
+    shortest_link: Floats
+    waited: Floats
+    """How long it has been free while it had neighbours."""
+    trip: Floats
+    price: Floats
+    """The worth at which it would become a head."""
+
+
+@kernel
+def recruit(
+    start: Ints, other: Ints, lifetime: Floats, trip_s: Floats, lonely: Ints, head: Ints, members: Ints
+) -> Ints:
+    """Give each `lonely` head the longest-lasting neighbour that can be spared. Returns the links, or NONE.
+
+    That is a free vehicle or a member whose head has others. The last resort is another lonely head whose
+    trip ends sooner.
+    """
+    taken = np.full(len(lonely), NONE)
+    for index, row in enumerate(lonely):
+        if head[row] != row:
+            continue
+        best = (False, 0.0)
+        for link in range(start[row], start[row + 1]):
+            peer = other[link]
+            spare = head[peer] < 0 or (head[peer] != peer and members[head[peer]] > 1)
+            yields = head[peer] == peer and members[peer] == 0 and trip_s[peer] <= trip_s[row]
+            wanted = (spare or yields) and (spare, lifetime[link]) > best
+            if wanted and find_link(start, other, peer, row) != NONE:
+                best, taken[index] = (spare, lifetime[link]), link
+        if taken[index] != NONE:
+            peer = other[taken[index]]
+            if head[peer] >= 0 and head[peer] != peer:
+                members[head[peer]] -= 1
+            head[peer], members[row] = row, 1
+    return taken
+
+
+@kernel
+def best_offers(start: Ints, other: Ints, lifetime: Floats, rows: Ints, head: Ints) -> Floats:
+    """(N,) for `rows`, the longest link to a head; 0 without one."""
+    offer = np.zeros(len(head))
+    for row in rows:
+        for link in range(start[row], start[row + 1]):
+            if head[other[link]] == other[link]:
+                offer[row] = max(offer[row], lifetime[link])
+    return offer
+
+
+@kernel
+def nominate(
+    start: Ints, other: Ints, lifetime: Floats, free: Ints, offer: Floats, head: Ints, members: Ints
+) -> Ints:
+    """For each `free` row, the neighbour that would outlast its best offer most as a head; else itself."""
+    nominee = free.copy()
+    for index, row in enumerate(free):
+        best = offer[row]
+        for link in range(start[row], start[row + 1]):
+            peer = other[link]
+            spare = head[peer] < 0 or (head[peer] != peer and members[head[peer]] > 1)
+            if spare and lifetime[link] > best:
+                best, nominee[index] = lifetime[link], peer
+    return nominee
+
+
+@kernel
+def elect(
+    start: Ints, other: Ints, lifetime: Floats, standing: Ints, needs: Needs, head: Ints, members: Ints
+) -> tuple[Ints, Floats]:
+    """Make heads of the `standing` rows whose worth is positive, the best first.
+
+    A winner is an offer to its neighbours, so each candidate is valued again when its turn comes. Returns
+    each one's winner (itself, the first that it hears, or NONE) and its `TERMS`.
+    """
+    terms = np.zeros((len(standing), len(TERMS)))
+    worth = np.empty(len(standing))
+    for index, row in enumerate(standing):
+        worth[index] = _value(start, other, lifetime, row, needs, head, terms[index])
+    winner = np.full(len(head), NONE)
+    hopeful = [(-worth[index], index) for index in range(len(standing)) if worth[index] > 0]
+    heapq.heapify(hopeful)
+    while hopeful:
+        index = heapq.heappop(hopeful)[1]
+        row = standing[index]
+        if head[row] >= 0 and members[head[row]] < 2:
+            continue
+        if _value(start, other, lifetime, row, needs, head, terms[index]) > 0:
+            if head[row] >= 0:
+                members[head[row]] -= 1
+            head[row] = winner[row] = row
+            for link in range(start[row], start[row + 1]):
+                peer = other[link]
+                needs.offer[peer] = max(needs.offer[peer], lifetime[link])
+                if winner[peer] == NONE:
+                    winner[peer] = row
+    return winner, terms
+
+
+@kernel
+def _value(
+    start: Ints, other: Ints, lifetime: Floats, row: int, needs: Needs, head: Ints, terms: Floats
+) -> float:
+    """Fill in a candidate's `TERMS` and give their sum, or 0 if nobody would join it.
+
+    The gain is the time under one head that it adds for free neighbours. Company counts against it: where
+    many vehicles will stay near, other heads will be near too. So does the link that it would give up.
+    """
+    gain = waited = company = 0.0
+    for link in range(start[row], start[row + 1]):
+        peer = other[link]
+        company += lifetime[link]
+        if head[peer] == NONE and lifetime[link] > max(needs.offer[peer], needs.shortest_link[peer]):
+            gain += lifetime[link] - needs.offer[peer]
+            waited += needs.waited[peer]
+    terms[0] = gain
+    terms[1] = _WAITED_WEIGHT * waited
+    terms[2] = _TRIP_WEIGHT * needs.trip[row]
+    terms[3] = -_COMPANY_WEIGHT * company
+    terms[4] = -_OWN_LINK_WEIGHT * needs.offer[row] - (0.0 if head[row] == NONE else _PROMOTION_S)
+    terms[5] = -needs.price[row]
+    return terms[0] + terms[1] + terms[2] + terms[3] + terms[4] + terms[5] if gain > 0 else 0.0
