@@ -23,6 +23,11 @@ CHUNK_ROWS = 32_768
 _SAMPLE_CHARACTERS = 200_000
 _TITLE_LINES = 50
 _SEPARATORS = ",;\t| "
+# Before 3.1, pandas may miss a float's last bit unless asked; from then on it deprecates the request.
+_EXACT_FLOATS: dict[str, Any] = (
+    {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
+)
+_TOTALS = ("total", "totals", "grand total", "sum")
 _NO_VALUE = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 _WITH_DECIMALS = re.compile(r"[-+]?(?:\d*|\d{1,3}(?:[^\d:/-]\d{3})+)([.,])\d+([eE].*)?")
 _THOUSANDS = {",": "[ '’\u00a0\u202f.]", ".": "[ '’\u00a0\u202f,]"}
@@ -42,12 +47,12 @@ class Rows:
         return self.frame[self.columns[key].place]
 
     def words(self, key: str) -> "pd.Series[str]":
-        return self.cells(key).astype("string").fillna("").str.strip()
+        return self.cells(key).astype("string").fillna("").str.replace("\u00a0", " ").str.strip()
 
     def texts(self, key: str) -> tuple[Ints, list[str]]:
         """Each row's place in a list of the column's texts, where an empty cell is an empty text."""
         cells = self.cells(key).astype("category").cat
-        names = [str(name).strip() for name in cells.categories.tolist()] + [""]
+        names = [str(name).replace("\u00a0", " ").strip() for name in cells.categories.tolist()] + [""]
         return cells.codes.to_numpy(np.int64) % len(names), names
 
     def numbers(self, key: str) -> Floats:
@@ -123,13 +128,13 @@ class Table:
                     index_col=False,
                     dtype=kinds | {spare: "category"},
                     decimal=decimal,
-                    float_precision="round_trip",
                     keep_default_na=False,
                     na_values=dict.fromkeys(numeric, _NO_VALUE),
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
                     chunksize=size or CHUNK_ROWS,
+                    **_EXACT_FLOATS,
                 )
             while True:
                 with _quietly():
@@ -146,6 +151,9 @@ class Table:
             blank = Rows(self.path, rows.frame[nameless], self.columns)
             for key in self.columns:
                 blank.refuse((blank.words(key) != "").to_numpy(bool), key, "has no id. Give it one.")
+            # A spreadsheet's closing row of sums is no vehicle and no unit.
+            closing = rows.words("id")[~nameless].tail(1)
+            nameless = nameless | rows.frame.index.isin(closing.index[closing.str.lower().isin(_TOTALS)])
             if not nameless.all():
                 return Rows(self.path, rows.frame[~nameless], self.columns, rows.decimal)
         raise InputError(f"{self.path} has no rows under its header. Give the right file.")

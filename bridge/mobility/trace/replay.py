@@ -82,12 +82,14 @@ class Replay(Source):
         self._project = survey.projection(self.network) if degrees else None
         self.own_projection = degrees and self.network is None
         if file.from_sumo:
-            self._hold_ms, max_gap_ms = 0, recording.step_ms
+            self._hold_ms = np.zeros_like(self._final_ms)
+            max_gap_ms = self._hold_ms + recording.step_ms
         else:
             survey.check_units(self._project)
-            usual_ms = _GAP_IN_PERIODS * survey.period_ms
-            self._hold_ms = usual_ms if settings.max_gap is None else milliseconds(settings.max_gap)
-            max_gap_ms = max(self._hold_ms, survey.period_ms)
+            self._hold_ms = _GAP_IN_PERIODS * (periods_ms := survey.periods_ms())
+            if settings.max_gap is not None:
+                self._hold_ms[:] = milliseconds(settings.max_gap)
+            max_gap_ms = np.maximum(self._hold_ms, periods_ms)
         self._complete(recording, Tracks(recording, max_gap_ms, "acceleration" in needs))
 
     def _complete(self, recording: Recording, tracks: Tracks) -> None:
@@ -131,11 +133,13 @@ class Replay(Source):
                 _raw(latest)[ids] = _raw(records)  # Of several for one vehicle, the last stays.
                 on_road = np.union1d(on_road, ids)
                 jumped += ids[records["jumped"]].tolist()
+            # One that was away at the last instant was counted when it left.
+            jumped = [vehicle for vehicle in jumped if vehicle in before or not started[vehicle]]
             self.trips = (self.trips or 0) + int(np.count_nonzero(~started[on_road]))
             started[on_road] = True
             heard, now = on_road, latest.take(on_road)
             ended = self._final_ms[on_road] < time_ms
-            present = (time_ms - now["time"] <= self._hold_ms) & ~ended
+            present = (time_ms - now["time"] <= self._hold_ms[heard]) & ~ended
             on_road = heard[present]
             if self._from_sumo:  # A vehicle that is missing from a step, and comes back, is teleporting.
                 jumped += np.intersect1d(before, heard[~present & ~ended]).tolist()
@@ -167,7 +171,7 @@ class Replay(Source):
     def _snapshot(self, time_ms: int, now: Records) -> Snapshot:
         velocity, heading = velocity_and_heading(now["speed"], now["angle"])
         position = np.column_stack((now["x"], now["y"], now["z"]))
-        if self._hold_ms:
+        if not self._from_sumo:
             position += velocity * ((time_ms - now["time"]) / 1000)[:, None]
         columns = {name: self._column(name, now) for name in self._columns}
         ids = self._names["id"][now["id"]].tolist()

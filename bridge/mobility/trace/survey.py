@@ -9,13 +9,15 @@ import numpy as np
 from bridge.mobility.trace.recording import Recording
 from bridge.mobility.trace.spool import Records
 from bridge.scenarios import road_network
-from clustering.arrays import Floats
+from clustering.arrays import Floats, Ints
 from clustering.errors import InputError
 
 Projection = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _ENOUGH_MOVES = 2000
 _FEW_MOVES = 5
+_SLOWEST_PERIOD_MS = 300_000
+_SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _MOST_PAIRS = 200_000
 
 
@@ -35,12 +37,27 @@ class Survey:
             self._rate = np.hypot(*self._moves(None)) / self._seconds
             if np.count_nonzero(self._rate) >= _ENOUGH_MOVES or len(records) > _MOST_PAIRS:
                 break
+        self._repeats = bool((np.diff(records["id"]) == 0).any())
         self._opening = seen[0][seen[0]["time"] == seen[0]["time"][0]]
 
     @property
     def period_ms(self) -> int:
         """The median time from one of a vehicle's records to its next."""
         return round(1000 * float(np.median(self._seconds))) if len(self._seconds) else 0
+
+    def periods_ms(self) -> Ints:
+        """For each vehicle `period_ms` or, if it never reports that often, its own shortest period."""
+        count = len(self._recording.final_ms)
+        last, shortest, records = np.full(count, -np.inf), np.full(count, np.inf), np.zeros(count, np.int64)
+        for window in self._recording.spool.windows():
+            order = np.argsort(window["id"], kind="stable")
+            ids, times = window["id"][order], window["time"][order].astype(np.float64)
+            gaps = times - np.where(np.diff(ids, prepend=-1) != 0, last[ids], np.roll(times, 1))
+            np.minimum.at(shortest, ids[gaps > 0], gaps[gaps > 0])
+            np.add.at(records, ids[gaps > 0], 1)
+            np.maximum.at(last, ids, times)
+        own = np.where((records >= _FEW_MOVES) & (shortest <= _SLOWEST_PERIOD_MS), shortest, 0)
+        return np.maximum(own.astype(np.int64), self.period_ms)
 
     def holds_degrees(self, stated: str | None) -> bool:
         """By the file, else by what the user `stated`, else by the movements if they leave no doubt."""
@@ -91,7 +108,13 @@ class Survey:
         return projection
 
     def check_units(self, project: Projection | None) -> None:
-        """Refuse a log whose speeds or headings contradict its positions, as those in another unit do."""
+        """Refuse a log whose times, speeds or headings contradict its positions, as those in another unit do."""
+        first, last = _SPREADSHEET_DAYS
+        if self._repeats and self.period_ms < 10 and first < self._recording.first_ms / 1000 < last:
+            raise InputError(
+                f"The times in {self._path} look like a spreadsheet's day numbers. Save them as "
+                "2024-05-31 14:30:00, or as seconds from 0."
+            )
         east, north = self._moves(project)
         speed, columns = np.hypot(east, north) / self._seconds, self._recording.file.columns
         driving = (speed > 2) & (self._seconds <= 60)

@@ -104,6 +104,7 @@ class TableTrace:
         else:
             self.dated = True
             texts = pd.Series(unique).str.replace(",", ".").str.replace(r"\s*(UTC|GMT)$", "Z", regex=True)
+            texts = texts.str.replace(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", regex=True)  # Always day first.
             iso = texts.where(texts.str.fullmatch(_ISO_TIME))
             seconds = _since_1970(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
             zoned, known = texts.str.fullmatch(_ZONE).to_numpy(bool), ~np.isnan(seconds)

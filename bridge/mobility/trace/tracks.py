@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bridge.mobility.trace.recording import Recording
 from bridge.mobility.trace.spool import Records
-from clustering.arrays import Bools, Floats
+from clustering.arrays import Bools, Floats, Ints
 from clustering.errors import InputError
 
 _ADDED = [*((flag, np.bool_) for flag in ("jumped", "parked", "aside", "fresh")), ("entered", np.int32)]
@@ -20,8 +20,8 @@ _HARDEST_M_PER_S2 = 6.0
 class Tracks:
     """Completes the windows of a recording, which must come in order of time."""
 
-    def __init__(self, recording: Recording, max_gap_ms: int, acceleration: bool) -> None:
-        """Records further apart than `max_gap_ms` belong to different stretches of a vehicle's track."""
+    def __init__(self, recording: Recording, max_gap_ms: Ints, acceleration: bool) -> None:
+        """Records further apart than their vehicle's `max_gap_ms` belong to different stretches of its track."""
         self._recording, self._max_gap_ms = recording, max_gap_ms
         self._derived = ["z", "speed", "angle", *(["acceleration"] if acceleration else [])]
         self._latest: Records = np.empty(0)
@@ -34,7 +34,8 @@ class Tracks:
         now = self._without_repeats(now.take(np.argsort(now["id"], kind="stable")))
         self._ids, self._opens = now["id"], np.diff(now["id"], prepend=-1) != 0
         elapsed_ms = now["time"] - self._before(now, "time")
-        follows = (self._seen[self._ids] | ~self._opens) & (elapsed_ms <= self._max_gap_ms)
+        known = self._seen[self._ids] | ~self._opens
+        follows = known & (elapsed_ms <= self._max_gap_ms[self._ids])
         seconds = np.where(follows, elapsed_ms / 1000, np.inf)
         now["z"] = np.nan_to_num(self._held(now, "z", ~np.isnan(now["z"])))
         east, north = (now[key] - self._before(now, key) for key in "xy")
@@ -42,6 +43,7 @@ class Tracks:
         now["jumped"] = self._jumps(now, distance, seconds)
         if self._recording.file.from_sumo and {"lane", "pos", "speed"} <= self._recording.file.columns.keys():
             self._mark_parking(now, distance, follows)
+        now["jumped"] |= known & ~follows & self._recording.file.from_sumo
         seconds[now["jumped"]] = np.inf
         moved = distance / seconds > 0
         _fill(now["speed"], distance / seconds)
