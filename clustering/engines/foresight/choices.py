@@ -22,16 +22,14 @@ _PROMOTION_S = 35.0
 
 
 class Needs(NamedTuple):
-    """(N,) seconds: what each vehicle has, and what it asks for."""
+    """(N,) seconds: what each vehicle asks for."""
 
-    offer: Floats
-    """The longest link to a head that it hears."""
     shortest_link: Floats
-    waited: Floats
-    """How long it has been free while it had neighbours."""
-    trip: Floats
+    shortest_trip: Floats
     price: Floats
     """The worth at which it would become a head."""
+    waited: Floats
+    """How long it has been free while it had neighbours."""
 
 
 @kernel
@@ -64,14 +62,12 @@ def recruit(
 
 
 @kernel
-def best_offers(start: Ints, other: Ints, lifetime: Floats, rows: Ints, head: Ints) -> Floats:
-    """(N,) for `rows`, the longest link to a head; 0 without one."""
-    offer = np.zeros(len(head))
+def hear_offers(start: Ints, other: Ints, lifetime: Floats, rows: Ints, head: Ints, offer: Floats) -> None:
+    """Raise the `offer` of each of `rows` to its longest link to a head."""
     for row in rows:
         for link in range(start[row], start[row + 1]):
             if head[other[link]] == other[link]:
                 offer[row] = max(offer[row], lifetime[link])
-    return offer
 
 
 @kernel
@@ -92,7 +88,15 @@ def nominate(
 
 @kernel
 def elect(
-    start: Ints, other: Ints, lifetime: Floats, standing: Ints, needs: Needs, head: Ints, members: Ints
+    start: Ints,
+    other: Ints,
+    lifetime: Floats,
+    standing: Ints,
+    needs: Needs,
+    trip_s: Floats,
+    offer: Floats,
+    head: Ints,
+    members: Ints,
 ) -> tuple[Ints, Floats]:
     """Make heads of the `standing` rows whose worth is positive, the best first.
 
@@ -102,7 +106,7 @@ def elect(
     terms = np.zeros((len(standing), len(TERMS)))
     worth = np.empty(len(standing))
     for index, row in enumerate(standing):
-        worth[index] = _value(start, other, lifetime, row, needs, head, terms[index])
+        worth[index] = _value(start, other, lifetime, row, needs, trip_s, offer, head, terms[index])
     winner = np.full(len(head), NONE)
     hopeful = [(-worth[index], index) for index in range(len(standing)) if worth[index] > 0]
     heapq.heapify(hopeful)
@@ -111,13 +115,13 @@ def elect(
         row = standing[index]
         if head[row] >= 0 and members[head[row]] < 2:
             continue
-        if _value(start, other, lifetime, row, needs, head, terms[index]) > 0:
+        if _value(start, other, lifetime, row, needs, trip_s, offer, head, terms[index]) > 0:
             if head[row] >= 0:
                 members[head[row]] -= 1
             head[row] = winner[row] = row
             for link in range(start[row], start[row + 1]):
                 peer = other[link]
-                needs.offer[peer] = max(needs.offer[peer], lifetime[link])
+                offer[peer] = max(offer[peer], lifetime[link])
                 if winner[peer] == NONE:
                     winner[peer] = row
     return winner, terms
@@ -125,7 +129,15 @@ def elect(
 
 @kernel
 def _value(
-    start: Ints, other: Ints, lifetime: Floats, row: int, needs: Needs, head: Ints, terms: Floats
+    start: Ints,
+    other: Ints,
+    lifetime: Floats,
+    row: int,
+    needs: Needs,
+    trip_s: Floats,
+    offer: Floats,
+    head: Ints,
+    terms: Floats,
 ) -> float:
     """Fill in a candidate's `TERMS` and give their sum, or 0 if nobody would join it.
 
@@ -136,13 +148,13 @@ def _value(
     for link in range(start[row], start[row + 1]):
         peer = other[link]
         company += lifetime[link]
-        if head[peer] == NONE and lifetime[link] > max(needs.offer[peer], needs.shortest_link[peer]):
-            gain += lifetime[link] - needs.offer[peer]
+        if head[peer] == NONE and lifetime[link] > max(offer[peer], needs.shortest_link[peer]):
+            gain += lifetime[link] - offer[peer]
             waited += needs.waited[peer]
     terms[0] = gain
     terms[1] = _WAITED_WEIGHT * waited
-    terms[2] = _TRIP_WEIGHT * needs.trip[row]
+    terms[2] = _TRIP_WEIGHT * trip_s[row]
     terms[3] = -_COMPANY_WEIGHT * company
-    terms[4] = -_OWN_LINK_WEIGHT * needs.offer[row] - (0.0 if head[row] == NONE else _PROMOTION_S)
+    terms[4] = -_OWN_LINK_WEIGHT * offer[row] - (0.0 if head[row] == NONE else _PROMOTION_S)
     terms[5] = -needs.price[row]
     return terms[0] + terms[1] + terms[2] + terms[3] + terms[4] + terms[5] if gain > 0 else 0.0

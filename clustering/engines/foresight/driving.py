@@ -4,17 +4,22 @@ The constants were fitted to the true lifetimes of links in SUMO's town traffic.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from clustering.arrays import NONE, Bools, Floats, Ints, frozen, kernel
+from clustering.arrays import NONE, Floats, Ints, frozen, kernel
 from clustering.links.graph import find_link
 from clustering.roads import Light, RoadNetwork, Signals, Turn
 from clustering.snapshot import Snapshot
 
 STEP_S = 5.0
 """Between the waypoints of a path."""
+
+Drive = Callable[[Ints, Floats, Floats], None]
+"""For some rows, fills in the (N, K, 2) waypoints after the first, and the (N,) time left of the trip."""
 
 _USUAL_PACE = 0.96  # Of the speed limit.
 _CRUISING_PACE = (0.7, 1.35)
@@ -63,10 +68,8 @@ class Navigator:
         self._network: RoadNetwork | None = None
         self._pace, self._speed = np.empty(0), np.empty(0)
 
-    def drive(
-        self, snapshot: Snapshot, interval_s: float, routed: Bools, waypoints: Floats, trip_s: Floats
-    ) -> None:
-        """Fill in the (N, K, 2) `waypoints` after the first, and the trip left, for the `routed` rows."""
+    def advance(self, snapshot: Snapshot, interval_s: float) -> Drive:
+        """Take in an instant. The forecast itself is left until somebody needs it."""
         road = snapshot.road
         if road.network is not self._network:
             self._network, self._map = road.network, _read_map(road.network)
@@ -76,8 +79,8 @@ class Navigator:
         _learn_pace(self._pace, self._speed, last_speed, self._map.limit[road.edge], interval_s)
         signals = road.signals if self._signals else self._dark
         lights = _Lights(*(frozen(getattr(signals, name)) for name in _Lights._fields))
-        state = road.cursor, road.end, road.position, self._speed, self._pace
-        _drive(self._map, lights, np.flatnonzero(routed), road.route, *state, waypoints, trip_s)
+        state = road.route, road.cursor, road.end, road.position, self._speed, self._pace
+        return partial(_drive, self._map, lights, *state)
 
 
 def _read_map(network: RoadNetwork) -> _Map:
@@ -114,13 +117,13 @@ def _learn_pace(pace: Floats, speed: Floats, last_speed: Floats, limit: Floats, 
 def _drive(
     roads: _Map,
     lights: _Lights,
-    rows: Ints,
     route: Ints,
     cursor: Ints,
     end: Ints,
     position: Floats,
     speed: Floats,
     pace: Floats,
+    rows: Ints,
     waypoints: Floats,
     trip_s: Floats,
 ) -> None:

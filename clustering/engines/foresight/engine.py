@@ -9,14 +9,12 @@ from clustering.arrays import NONE, Bools, Floats, Ints
 from clustering.assignment import Assignment
 from clustering.engine import Engine
 from clustering.engines.foresight import choices
-from clustering.engines.foresight.driving import STEP_S, Navigator
-from clustering.engines.foresight.paths import Announcements, Lifetimes, Paths, straight_paths
+from clustering.engines.foresight.driving import Navigator
+from clustering.engines.foresight.paths import Announcements, Forecast, Lifetimes
 from clustering.engines.parts.membership import join, keep_clusters, lonely_heads, member_counts
 from clustering.seeds import share_of
 from clustering.view import View
 
-_UNKNOWN_TRIP_S = 120.0
-_LONGEST_TRIP_S = 300.0
 _STATE_BYTES = 4  # One each for the trip left, the best offer, the time waited and the member count.
 _WAYPOINT_BYTES = 2  # The step from the last waypoint, in x and y.
 
@@ -54,66 +52,64 @@ class Foresight(Engine):
         self._waited_s = np.empty(0)
 
     def assign(self, view: View) -> Assignment:
-        paths = self._forecast(view)
-        lifetimes = Lifetimes(view, *self._announcements.hear(view, paths))
-        trip_s = np.where(np.isinf(paths.trip_s), _UNKNOWN_TRIP_S, np.minimum(paths.trip_s, _LONGEST_TRIP_S))
-        # A vehicle with many neighbours will soon get another chance, so it can ask for more.
+        snapshot = view.snapshot
+        routed = self._routed(view)
+        drive = self._navigator.advance(snapshot, view.rules.interval_s) if self.disclosure else None
+        forecast = Forecast.of(snapshot, self.horizon, routed, drive)
+        lifetimes = Lifetimes(view, *self._announcements.hear(view, forecast))
+        # A vehicle in a crowd will soon get another chance, so it can ask for more.
         choosiness = self.caution * (1 + np.log1p(view.neighbours.degree))
-        fit = trip_s >= self.min_trip * choosiness
-        shortest_link = self.min_link * choosiness
-        self._waited_s = view.snapshot.carry(self._waited_s, 0.0)
+        shortest_link, shortest_trip = self.min_link * choosiness, self.min_trip * choosiness
+        waited_s = snapshot.carry(self._waited_s, 0.0)
 
         head = keep_clusters(view)
         if self.recruit:
-            _recruit(view, head, lifetimes, trip_s, np.flatnonzero(lonely_heads(view, head) & fit))
+            _recruit(view, head, lifetimes, shortest_trip)
         head[lonely_heads(view, head)] = NONE
-        needs = choices.Needs(
-            np.zeros(len(view)), shortest_link, self._waited_s, trip_s, self.head_price * choosiness
-        )
-        _elect(view, head, lifetimes, needs, fit)
+        needs = choices.Needs(shortest_link, shortest_trip, self.head_price * choosiness, waited_s)
+        _elect(view, head, lifetimes, needs)
         _join(view, head, lifetimes, shortest_link)
 
-        waiting = (head == NONE) & (view.neighbours.degree > 0)
-        self._waited_s = (self._waited_s + view.rules.interval_s) * waiting
-        return view.assignment(head, extra_hello_bytes=_hello_bytes(paths))
+        self._waited_s = (waited_s + view.rules.interval_s) * ((head == NONE) & (view.neighbours.degree > 0))
+        path_bytes = _WAYPOINT_BYTES * (forecast.paths.waypoints.shape[1] - 1)
+        return view.assignment(head, extra_hello_bytes=_STATE_BYTES + path_bytes * routed)
 
-    def _forecast(self, view: View) -> Paths:
-        """Along the route for vehicles that disclose one and are not parked; straight on for the others."""
+    def _routed(self, view: View) -> Bools:
+        """(N,) the vehicles that disclose a route and are not parked."""
         snapshot = view.snapshot
         if not self.disclosure:
-            return straight_paths(snapshot, np.arange(len(view)), self.horizon)
-        routed = snapshot.road.lane != NONE
+            return np.zeros(len(view), np.bool_)
+        self._discloses = snapshot.carry(self._discloses, True)
         if self.disclosure < 1:
-            self._discloses = snapshot.carry(self._discloses, False)
             for row in np.flatnonzero(snapshot.previous_row == NONE):
                 draw = share_of(view.rules.seed, "disclosure", snapshot.ids[row])
                 self._discloses[row] = draw < self.disclosure
-            routed &= self._discloses
-        paths = straight_paths(snapshot, np.flatnonzero(~routed), self.horizon)
-        self._navigator.drive(snapshot, view.rules.interval_s, routed, *paths)
-        return paths
+        return np.asarray(self._discloses & (snapshot.road.lane != NONE))
 
 
-def _recruit(view: View, head: Ints, lifetimes: Lifetimes, trip_s: Floats, lonely: Ints) -> None:
+def _recruit(view: View, head: Ints, lifetimes: Lifetimes, shortest_trip: Floats) -> None:
     """A head counts only while it has a member, and one member's change costs less than a head's."""
-    tables, lifetime = view.neighbours, lifetimes.of(lonely)
+    tables, lonely = view.neighbours, np.flatnonzero(lonely_heads(view, head))
+    lifetime, trip_s = lifetimes.of(lonely), lifetimes.trips(lonely)
+    lonely = lonely[trip_s[lonely] >= shortest_trip[lonely]]
     link = choices.recruit(tables.start, tables.other, lifetime, trip_s, lonely, head, member_counts(head))
     if view.explaining and (found := link != NONE).any():
         saved, link = lonely[found], link[found]
         view.explain("recruited by a lonely head", saved, saved, lifetime[link], chooser=tables.other[link])
 
 
-def _elect(view: View, head: Ints, lifetimes: Lifetimes, needs: choices.Needs, fit: Bools) -> None:
-    """Free vehicles and their nominees stand, if they are `fit`: far enough from the end of their trip."""
-    start, other = view.neighbours.start, view.neighbours.other
-    free, members = np.flatnonzero(head == NONE), member_counts(head)
-    offer = choices.best_offers(start, other, lifetimes.of(free), free, head)
-    stands = head == NONE
-    stands[choices.nominate(start, other, lifetimes.of(free), free, offer, head, members)] = True
-    standing = np.flatnonzero(stands & fit & (view.neighbours.degree > 0))
-    lifetime = lifetimes.of(standing)
-    np.maximum(offer, choices.best_offers(start, other, lifetime, standing, head), out=needs.offer)
-    winner, terms = choices.elect(start, other, lifetime, standing, needs, head, members)
+def _elect(view: View, head: Ints, lifetimes: Lifetimes, needs: choices.Needs) -> None:
+    """Free vehicles and their nominees stand, unless they are near the end of their trip."""
+    graph, members = (view.neighbours.start, view.neighbours.other), member_counts(head)
+    stands = (head == NONE) & (view.neighbours.degree > 0)
+    free, offer = np.flatnonzero(stands), np.zeros(len(view))
+    choices.hear_offers(*graph, lifetimes.of(free), free, head, offer)
+    stands[choices.nominate(*graph, lifetimes.of(free), free, offer, head, members)] = True
+    standing = np.flatnonzero(stands)
+    lifetime, trip_s = lifetimes.of(standing), lifetimes.trips(standing)
+    standing = standing[trip_s[standing] >= needs.shortest_trip[standing]]
+    choices.hear_offers(*graph, lifetime, standing, head, offer)
+    winner, terms = choices.elect(*graph, lifetime, standing, needs, trip_s, offer, head, members)
     if view.explaining and (stood := terms[:, 0] > 0).any():
         rows, terms = standing[stood], terms[stood]
         named = dict(zip(choices.TERMS, terms.T, strict=True))
@@ -132,9 +128,3 @@ def _join(view: View, head: Ints, lifetimes: Lifetimes, shortest_link: Floats) -
     if (deserted := lonely_heads(view, head)).any():
         head[deserted] = NONE
         join(view, head, lasting, "join by link lifetime")
-
-
-def _hello_bytes(paths: Paths) -> Floats:
-    """A straight line follows from a plain HELLO. A route's waypoints stop at the end of the trip."""
-    waypoints = np.minimum(np.ceil(paths.trip_s / STEP_S), paths.waypoints.shape[1] - 1)
-    return _STATE_BYTES + _WAYPOINT_BYTES * np.where(np.isinf(paths.trip_s), 0.0, waypoints)
