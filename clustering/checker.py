@@ -52,7 +52,7 @@ def check_engine(engine: Engine | type[Engine] | str) -> None:
             if not np.array_equal(one, other):
                 raise EngineError(
                     f"With {case.name}: two equal runs differ at {instant} s. Draw random numbers only from "
-                    "`self.rng`, set up state in `start`, and decide the same whether or not `view.explaining`."
+                    "`self.rng`, set up state in `start`, and decide alike when `view.explaining`."
                 )
 
 

@@ -19,6 +19,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
         patch.setenv("VANET_BRIDGE_CACHE", str(shared / "cache"))
+        patch.setenv("VANET_BRIDGE_OVERPASS", "none")  # No test may reach a public server.
         yield
 
 

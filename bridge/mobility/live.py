@@ -92,6 +92,8 @@ def start(settings: RunSettings, needs: Collection[str], folder: Path) -> LiveSu
         sumo = simulator.launch([*arguments, *settings.sumo_options], settings.backend, settings.gui, logs)
         source = LiveSumo(sumo, settings, needs, scenario.warmup_s, scenario.duration_s, cleanup)
         source.polygons, source.inputs, source.credit = scenario.polygons, scenario.inputs, scenario.credit
+        if source.network and source.network.is_relative_to(work):  # A copy, which goes when SUMO does.
+            source.network = scenario.network
         on_failure.pop_all()
     return source
 

@@ -50,6 +50,7 @@ class SumoTap(Traffic):
         self.teleports = self.trips = 0
         self._participation, self._with_parked = Participation(settings), settings.parked
         self._takes_part = _Judged(self._judge)
+        self._pulling_out: set[str] = set()
         self._columns = [
             name for name in needs if name in _COLUMN_GETTERS or name.startswith(PARAMETER_PREFIX)
         ]
@@ -89,13 +90,13 @@ class SumoTap(Traffic):
         self.fleet.retire(arrived)
         self.teleports = (self.teleports or 0) + len(teleported)
         self.trips = (self.trips or 0) + simulation.getDepartedNumber()
-        changed = [arrived]
+        parking: Sequence[str] = ()
         if not self._with_parked:
-            changed += [
-                simulation.getParkingStartingVehiclesIDList(),
-                simulation.getParkingEndingVehiclesIDList(),
-            ]
-        for vehicle in chain(*changed):
+            parking = simulation.getParkingStartingVehiclesIDList()
+            # SUMO lists a vehicle when its stop is over, but it stays parked until there is a gap for it.
+            self._pulling_out.update(simulation.getParkingEndingVehiclesIDList())
+            self._pulling_out.difference_update(arrived)
+        for vehicle in chain(arrived, parking, self._pulling_out):
             self._takes_part.pop(vehicle, None)
 
     def snapshot(self) -> Snapshot:
@@ -115,9 +116,10 @@ class SumoTap(Traffic):
                 self._overlay.show(outcome, self._write_back.cluster)
 
     def _judge(self, vehicle: str) -> bool:
-        if not self._participation.admits(vehicle, self.api.vehicle.getVehicleClass(vehicle)):
+        if not self._with_parked and self.api.vehicle.getStopState(vehicle) & _PARKED:
             return False
-        return self._with_parked or not self.api.vehicle.getStopState(vehicle) & _PARKED
+        self._pulling_out.discard(vehicle)
+        return self._participation.admits(vehicle, self.api.vehicle.getVehicleClass(vehicle))
 
     def _column(self, name: str, ids: list[str]) -> NDArray[Any]:
         if name == "acceleration":

@@ -98,7 +98,7 @@ def test_the_gui_marks_heads_and_draws_lines_and_roadside_units(exported, displa
     heads = (verdict.claimed_head == range(len(verdict.head))).sum()
     assert sum(name.endswith("head") for name in names) == heads
     assert sum(name.startswith("roadside unit") for name in names) == len(verdict.assignment.roadside) + 1
-    assert len(spokes) == 2 * ((verdict.claimed_head == head).sum() - 1)
+    assert len(spokes) == 2 * ((verdict.head == head).sum() - 1)
     assert spokes[0] == pytest.approx((verdict.snapshot.position + verdict.snapshot.velocity)[head, :2])
 
 

@@ -7,16 +7,19 @@ import pytest
 
 import bridge
 from bridge import sumo_install
+from bridge.mobility.participation import Participation
 from bridge.mobility.simulator import import_libsumo
+from bridge.settings.run import RunSettings
 from clustering import WeightedEngine
 from tests.sumo_support import FLOWS, TRAFFIC, Watcher, fcd_body, plain_sumo
 
 ODD = """
-    <vType id="bike" vClass="bicycle"/><vType id="bus" vClass="bus"><param key="operator" value="city"/></vType>
+    <vType id="bike" vClass="bicycle"/>
+    <vType id="bus" vClass="bus"><param key="operator" value="city"/></vType>
     <vehicle id="parker" depart="0">
         <route edges="A1B1 B1C1"/><stop edge="A1B1" endPos="60" duration="15" parking="true"/>
     </vehicle>
-    <vehicle id="starts parked" depart="0" departPos="stop">
+    <vehicle id="starts_parked" depart="0" departPos="stop">
         <route edges="B0B1"/><stop edge="B0B1" endPos="90" duration="8" parking="true"/>
     </vehicle>
     <vehicle id="jumper" depart="0">
@@ -28,9 +31,11 @@ ODD = """
     <vehicle id="stuck" depart="0"><route edges="A2A1 A1A0 A0B0"/></vehicle>
     <vehicle id="brief" depart="0" departPos="100"><route edges="C0C1"/></vehicle>
     <vehicle id="cyclist" type="bike" depart="1"><route edges="B1B2"/></vehicle>
-    <vehicle id="حافلة" type="bus" depart="2"><route edges="A1B1 B1B2"/><param key="line" value="7"/></vehicle>
+    <vehicle id="حافلة" type="bus" depart="2">
+        <route edges="A1B1 B1B2"/><param key="line" value="7"/>
+    </vehicle>
     <person id="walker" depart="3"><walk edges="A1B1" arrivalPos="30"/></person>
-""".replace("starts parked", "starts_parked")
+"""
 
 
 @pytest.fixture(params=["libsumo", "traci"])
@@ -83,9 +88,8 @@ def test_by_default_only_moving_motor_vehicles_take_part(watch, sumocfg):
     assert not watcher.track("cyclist")
     assert not watcher.track("walker")
     assert "حافلة" in set(result.assignments.vehicle)
-    assert min(watcher.track("starts_parked")) >= 8
     parker = watcher.track("parker")
-    assert max(parker) - min(parker) + 1 - len(parker) == 15
+    assert max(parker) - min(parker) + 1 - len(parker) in (15, 16)  # Its stop, and a step to pull out.
     assert set(watch(config, interval=4)[1].track("parker")) == {time for time in parker if time % 4 == 0}
 
 
@@ -96,7 +100,9 @@ def test_a_vehicle_that_parks_shows_as_isolated(sumocfg, tmp_path):
         with bridge.Bridge(sumo, out=tmp_path / "run") as clusters:
             for _ in range(20):
                 sumo.simulationStep()
-                clusters.step()
+                taking_part = set(clusters.step()["sdpc"].snapshot.ids)
+                for name in {"parker", "starts_parked"} & set(sumo.vehicle.getIDList()):
+                    assert (name in taking_part) != sumo.vehicle.isStoppedParking(name)
                 roles[sumo.vehicle.isStoppedParking("parker")] = sumo.vehicle.getParameter(
                     "parker", "cluster.role"
                 )
@@ -181,7 +187,8 @@ def test_penetration_equips_a_seeded_and_growing_share(sumocfg, tmp_path):
 
     few, more, everyone = equipped(0.3), equipped(0.6), equipped(1)
     assert few < more < everyone
-    assert len(few) / len(everyone) == pytest.approx(0.3, abs=0.1)
+    share = np.mean([*map(Participation(RunSettings(penetration=0.3)).admits, map(str, range(5000)))])
+    assert share == pytest.approx(0.3, abs=0.02)
     assert few != equipped(0.3, seed=2)
 
 
