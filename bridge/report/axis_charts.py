@@ -11,7 +11,7 @@ from matplotlib.ticker import FormatStrFormatter
 
 from bridge.report import drawing
 from bridge.report.content import Chart
-from bridge.report.scores import Scores, metric_groups
+from bridge.report.scores import Scores, is_prominent, metric_groups
 from bridge.report.study import Study
 from bridge.report.wording import file_name, plain, title
 from clustering.arrays import Floats
@@ -39,7 +39,7 @@ def axis_charts(study: Study, axis: str, chosen: Sequence[str], basis: str) -> l
     for name, heading, metrics in metric_groups(study.metrics, chosen):
         drawable = [metric for metric in metrics if any(scores.drawable([metric]) for _, scores in series)]
         figures = [(metric, title(metric), [metric]) for metric in drawable if not chosen or metric in chosen]
-        if drawable and not name.startswith(("summary", "extra")):
+        if drawable and not is_prominent(name):
             figures = [(name, heading, drawable)]
         charts += [
             Chart(f"{stem}-by-{axis}", words, basis, partial(_against, axis, values, series, shown))
@@ -72,7 +72,7 @@ def _against(axis: str, values: Sequence[Any], series: _Series, metrics: Sequenc
             aside = (number - (len(series) - 1) / 2) / max(len(series), 5)
             x = places(aside)[indices]
             # Nothing lies between two words, so no line joins them.
-            look = styles[number].line | ({} if numeric else {"linestyle": "none"})
+            look: dict[str, Any] = styles[number].line | ({} if numeric else {"linestyle": "none"})
             mean, margin = scores.finite(metric)
             axes.errorbar(x, mean, margin, elinewidth=0.7, capsize=1.8, capthick=0.7, **look)
         axes.set(xlabel=drawing.wrapped(title(axis), 40), ylabel=drawing.wrapped(title(metric), 30))
@@ -89,7 +89,7 @@ def _mark_values(axes: Axes, values: Sequence[Any], width: float) -> Callable[[f
         axes.set_xticks(range(len(values)), names, rotation=90 if room < 8 else 0)
         axes.set_xlim(-0.5, len(values) - 0.5)
         axes.grid(visible=False, axis="x")
-        return lambda aside: np.arange(len(values)) + 0.75 * aside
+        return lambda aside: np.arange(len(values), dtype=float) + 0.75 * aside
     spaced = np.array(values, float)
     wide = len(values) > 2 and 0 < 30 * values[0] <= values[-1]
     if wide and _evenness(np.log(spaced)) > _evenness(spaced):

@@ -55,3 +55,5 @@ class Report:
     provenance: dict[str, Facts]
     credit: str = ""
     warnings: Sequence[str] = field(default_factory=list)
+    not_repeatable: str = ""
+    """Why `rerun` cannot repeat it, if so."""

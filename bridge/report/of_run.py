@@ -13,7 +13,14 @@ from bridge.report import run_charts, spell_charts
 from bridge.report.choice import Choice, checked
 from bridge.report.content import Chart, Facts, Report, Section, Table
 from bridge.report.replay import read_positions, replay_data
-from bridge.report.scores import Scores, metric_charts, metric_groups, score_table, trade_off_charts
+from bridge.report.scores import (
+    Scores,
+    is_prominent,
+    metric_charts,
+    metric_groups,
+    score_table,
+    trade_off_charts,
+)
 from bridge.report.styles import styles_of
 from bridge.report.wording import MISSING, facts, file_name, plain
 
@@ -27,11 +34,12 @@ def run_report(result: Result, choice: Choice) -> Report:
     styles = [every[label] for label in checked("engine", choice.engines, every) or every]
     mean = result.summary.set_index("engine").reindex([style.label for style in styles]).astype(float)
     scores, metrics = Scores(styles, mean, mean * np.nan), checked("metric", choice.metrics, mean.columns)
-    positions, spells = read_positions(result.folder), spell_charts.read_spells(result.folder)
+    positions = read_positions(result.folder)
+    spells = spell_charts.read_spells(result.folder, {style.label: style.label for style in styles})
     credit = manifest["credit"] or ""
 
     measured = f"{_window_s(manifest):g} s measured at intervals of {manifest['interval_s']:g} s. {_ONE_RUN}"
-    summary, *others = [score_table(group, measured, scores) for group in metric_groups(list(mean), metrics)]
+    tables = [score_table(group, measured, scores) for group in metric_groups(list(mean.columns), metrics)]
     killed = not result.complete and not positions
     endings: list[Chart | Table] = [
         *([] if killed else spell_charts.survival_items(spells, styles, "")),
@@ -45,12 +53,12 @@ def run_report(result: Result, choice: Choice) -> Report:
         *run_charts.timeline_charts(result.timeline, styles, metrics),
     ]
     sections = [
-        Section("Results", [summary]),
+        Section("Results", [table for table in tables if is_prominent(table.name)]),
         Section("Replay", replay=replay, note="" if replay else "This run kept no positions to replay."),
         Section("Comparison", comparison),
         Section("Spells", endings, _spells_note(killed, bool(endings))),
         Section("Inside the engines", run_charts.diagnostic_charts(_diagnostics(result), styles)),
-        Section("More tables", others),
+        Section("More tables", [table for table in tables if not is_prominent(table.name)]),
     ]
     warnings = (
         []
@@ -65,6 +73,7 @@ def run_report(result: Result, choice: Choice) -> Report:
         _provenance(manifest),
         credit,
         warnings,
+        manifest.get("not_repeatable", ""),
     )
 
 
@@ -92,7 +101,7 @@ def _overview(manifest: Mapping[str, Any], traffic: Mapping[Any, float]) -> Fact
 
     settings = manifest["settings"]
     return [
-        ("Vehicles", mean("vehicles", "{:,.0f}")),
+        ("Vehicles", mean("vehicles", "{:,.0f}" if traffic["vehicles"] >= 10 else "{:.2g}")),
         ("Mean speed", mean("mean_speed_m_per_s", "{:.1f} m/s")),
         ("Measured", f"{_window_s(manifest):g} s"),
         ("Interval", f"{manifest['interval_s']:g} s"),
@@ -102,7 +111,7 @@ def _overview(manifest: Mapping[str, Any], traffic: Mapping[Any, float]) -> Fact
             f"{manifest['range_m']:.4g} m" if manifest["range_m"] < 1e4 else f"{manifest['range_m']:.0f} m",
         ),
         ("Hops", plain(settings["max_hops"])),
-        ("Teleports", plain(manifest["teleports"])),
+        ("Teleports", mean("teleports", "{:,.0f}")),
         ("Seed", plain(settings["seed"])),
     ]
 

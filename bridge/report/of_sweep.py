@@ -15,7 +15,7 @@ from bridge.report.axis_charts import axis_charts, value_names
 from bridge.report.choice import Choice, checked
 from bridge.report.content import Chart, Facts, Report, Section, Table
 from bridge.report.replay import read_positions
-from bridge.report.scores import metric_charts, metric_groups, score_table, trade_off_charts
+from bridge.report.scores import is_prominent, metric_charts, metric_groups, score_table, trade_off_charts
 from bridge.report.study import Place, Study, agrees, spelled
 from bridge.report.styles import styles_of
 from bridge.report.wording import MISSING, TRAFFIC, column_of_numbers, count, facts, file_name, plain, title
@@ -88,7 +88,9 @@ def _study_sections(study: Study, sweep: SweepResult, cells: _Cells, choice: Cho
     )
     metrics = list(dict.fromkeys(choice.metrics))
     means, differences = _tables(study, metrics, basis)
-    sections = [Section("Results", means[:1] + differences[:1], study.description)]
+    first = [*(table for table in means if is_prominent(table.name)), *differences[:1]]
+    rest = [table for table in (*means, *differences) if table not in first]
+    sections = [Section("Results", first, study.description)]
     for axis in (each for each in study.axes if each in choice.axes or not choice.axes):
         held = _at(study, {name: value for name, value in study.held.items() if name != axis})
         sections.append(Section(f"Against {axis}", axis_charts(study, axis, metrics, f"{held} {basis}")))
@@ -98,7 +100,7 @@ def _study_sections(study: Study, sweep: SweepResult, cells: _Cells, choice: Cho
         sections.append(
             Section("Spells", _spells(study, here, f"{at} Spells of {count(len(here), 'seed')}."))
         )
-    return [*sections, Section("More tables", [*means[1:], *differences[1:], _traffic(study, basis)])]
+    return [*sections, Section("More tables", [*rest, _traffic(study, basis)])]
 
 
 def _within(study: str, section: Section) -> Section:
@@ -187,9 +189,7 @@ def _comparison(study: Study, chosen: Sequence[str], basis: str) -> list[Chart]:
 def _spells(study: Study, runs: Sequence[Result], basis: str) -> list[Chart | Table]:
     variants = study.families(study.held)
     family = {each["label"]: each["family"] for each in variants}
-    tables = (spell_charts.read_spells(run.folder) for run in runs)
-    spells = pd.concat([table[table["engine"].isin(family)] for table in tables], ignore_index=True)
-    spells["engine"] = spells["engine"].astype(str).map(family).astype("category")
+    spells = pd.concat([spell_charts.read_spells(run.folder, family) for run in runs], ignore_index=True)
     styles = [study.style(each) for each in variants]
     streets, credit = read_positions(runs[0].folder), runs[0].manifest["credit"]
     return [
@@ -228,7 +228,7 @@ def _warnings(sweep: SweepResult, finished: int) -> list[str]:
 def _provenance(sweep: SweepResult, samples: Mapping[str, Mapping[str, Any]]) -> dict[str, Facts]:
     manifest, experiment = sweep.manifest, dict(sweep.manifest["experiment"])
     studies = {f"studies.{name}": table for name, table in experiment.pop("studies", {}).items()}
-    provenance = {
+    provenance: dict[str, Facts] = {
         "Failed runs": [(each["name"], each["error"]) for each in sweep.failed],
         "Experiment": facts(
             experiment

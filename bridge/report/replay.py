@@ -83,7 +83,7 @@ def _head_vehicles(positions: Arrays, engine: int) -> NDArray[np.int64]:
     """Heads as vehicle numbers, not rows: these repeat from frame to frame, so they compress well."""
     start, row = positions["frame_start"], positions["head"][engine].astype(np.int64)
     sample = np.repeat(start[:-1], np.diff(start)) + np.maximum(row, 0)
-    return np.where(row < 0, row, positions["vehicle"][sample].astype(np.int64))
+    return np.asarray(np.where(row < 0, row, positions["vehicle"][sample]), np.int64)
 
 
 def _packed(values: NDArray[Any], dtype: str) -> str:

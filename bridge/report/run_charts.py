@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bridge.report import drawing
@@ -76,23 +75,11 @@ def _decision_graph(columns: _Columns, style: Style) -> Figure:
     figure, (axes,) = drawing.panels(1, 1, drawing.COLUMN, 2.4)
     is_head = columns["is_head"] == 1
     size = 4.5 if len(is_head) < 1000 else 2.0
-    marks: list[tuple[Line2D, str]] = []
-    for name, rows, look in (
-        (
-            "Other vehicles",
-            ~is_head,
-            {"color": "#999999", "markerfacecolor": "none", "markersize": 0.75 * size},
-        ),
-        (
-            "Heads",
-            is_head,
-            {"color": style.colour, "markeredgecolor": "white", "markersize": size, "mew": 0.3},
-        ),
-    ):
-        (dots,) = axes.plot(columns["density"][rows], columns["separation"][rows], "o", **look)
-        marks.insert(0, (dots, name))
+    x, y = columns["density"], columns["separation"]
+    (others,) = axes.plot(x[~is_head], y[~is_head], "o", color="#999999", mfc="none", ms=0.75 * size)
+    (heads,) = axes.plot(x[is_head], y[is_head], "o", color=style.colour, mec="white", mew=0.3, ms=size)
     axes.set(xlabel="Density ρ", ylabel="Separation δ")
-    drawing.add_legend(figure, marks)
+    drawing.add_legend(figure, [(heads, "Heads"), (others, "Other vehicles")])
     return figure
 
 

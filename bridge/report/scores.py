@@ -60,6 +60,11 @@ def metric_groups(available: Sequence[str], chosen: Sequence[str]) -> list[tuple
     ]
 
 
+def is_prominent(name: str) -> bool:
+    """Whether a table holds the headline metrics or ones that the user asked for."""
+    return name.startswith(("summary", "extra"))
+
+
 def score_table(
     group: tuple[str, str, list[str]],
     caption: str,
@@ -84,8 +89,8 @@ def metric_charts(scores: Scores, chosen: Sequence[str], basis: str, against: st
     """Bars for the headline metrics and any further ones, or for the chosen."""
     return [
         Chart(f"{name}-bars", f"{heading}, by engine", basis, partial(_bars, scores, drawable, against))
-        for name, heading, metrics in metric_groups(list(scores.mean), chosen)
-        if name.startswith(("summary", "extra")) and (drawable := scores.drawable(metrics))
+        for name, heading, metrics in metric_groups(list(scores.mean.columns), chosen)
+        if is_prominent(name) and (drawable := scores.drawable(metrics))
     ]
 
 
@@ -132,7 +137,12 @@ def _trade_off(scores: Scores) -> Figure:
         for row, style in enumerate(scores.styles):
             axes.errorbar(x[row], y[row], y_margin[row], x_margin[row], elinewidth=0.7, **style.point)
         axes.set(xlabel=title(across), ylabel=title(up))
+        # A span of at least a fifth of the values keeps trifling differences from filling the panel.
+        for values, index in ((x, 0), (y, 1)):
+            if np.isfinite(values).any():
+                axes.update_datalim([(0.8 * np.nanmax(values),) * 2], updatex=index == 0, updatey=index == 1)
         axes.margins(0.08)
+        axes.locator_params(nbins=6)
         axes.label_outer()
     drawing.engine_legend(figure, scores.styles, lines=False)
     return figure

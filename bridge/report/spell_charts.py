@@ -30,9 +30,8 @@ _REASONS = {  # Name, colour from Paul Tol's high-contrast and bright schemes, a
     "left": ("Left the map", "#DDAA33", "s"),
     "teleported": ("Teleported", "#222222", "X"),
 }
-_TEXT = ("engine", "role", "reason", "cut_at_begin")
 _COLUMNS = {
-    **dict.fromkeys(_TEXT, "str"),
+    **dict.fromkeys(("engine", "role", "reason", "cut_at_begin"), "str"),
     **dict.fromkeys(("begin", "end"), "float64"),
     **dict.fromkeys(("x", "y"), "float32"),
 }
@@ -43,26 +42,33 @@ _CENSORING = (
 )
 
 
-def read_spells(folder: Path) -> pd.DataFrame:
-    """Without the ids, which would take most of the time and memory of a large run."""
+def read_spells(folder: Path, names: Mapping[str, str]) -> pd.DataFrame:
+    """The spells of the engines with these labels, under their names, at about 30 bytes each."""
+    kinds = {"engine": [*names.values()], "role": [*_ROLES], "reason": [*_REASONS, "window"]}
+    categories = {column: pd.CategoricalDtype(values) for column, values in kinds.items()}
+
+    def compact(rows: pd.DataFrame) -> pd.DataFrame:
+        rows["engine"] = rows["engine"].str.removeprefix("'").map(names)
+        rows = rows.dropna()  # Other engines' rows, and the half of one that a killed run may leave.
+        return rows.assign(cut_at_begin=rows["cut_at_begin"] == "True").astype(categories)
+
     try:
-        spells = pd.read_csv(
+        with pd.read_csv(
             folder / layout.SPELLS,
             encoding="utf-8",
             usecols=list(_COLUMNS),
             dtype=_COLUMNS,
             keep_default_na=False,
             na_values=[""],
-        )
+            chunksize=100_000,
+        ) as chunks:
+            return pd.concat(map(compact, chunks), ignore_index=True)
     except (OSError, ValueError):
         raise InputError(f"{folder} has no readable {layout.SPELLS}. Run it again.") from None
-    spells = spells.astype(dict.fromkeys(_TEXT, "category"))
-    spells["engine"] = spells["engine"].cat.rename_categories(lambda label: label.removeprefix("'"))
-    return spells.dropna()  # A killed run may have left half a row.
 
 
 def survival_items(spells: pd.DataFrame, styles: Sequence[Style], basis: str) -> list[Chart | Table]:
-    fresh = spells[spells["cut_at_begin"] == "False"]
+    fresh = spells[~spells["cut_at_begin"]]
     curves: dict[tuple[str, str], Survival] = {}
     rows = []
     for style in styles:
@@ -95,7 +101,7 @@ def survival_items(spells: pd.DataFrame, styles: Sequence[Style], basis: str) ->
 
 
 def ending_charts(spells: pd.DataFrame, styles: Sequence[Style], basis: str) -> list[Chart]:
-    ended = _ended(spells, styles)
+    ended = spells[spells["reason"] != "window"]
     if ended.empty:
         return []
     caption = (
@@ -108,7 +114,7 @@ def ending_charts(spells: pd.DataFrame, styles: Sequence[Style], basis: str) -> 
 def map_charts(
     spells: pd.DataFrame, styles: Sequence[Style], streets: Streets, credit: str, basis: str
 ) -> list[Chart]:
-    ended = _ended(spells[spells["role"] == "head"], styles)
+    ended = spells[(spells["role"] == "head") & (spells["reason"] != "window")]
     if ended.empty:
         return []
     caption = "Where each head was at the last instant of its spell, seen from above."
@@ -118,12 +124,8 @@ def map_charts(
     return [Chart("where-spells-ended", "Where head spells ended", f"{caption} {basis}", draw)]
 
 
-def _ended(spells: pd.DataFrame, styles: Sequence[Style]) -> pd.DataFrame:
-    return spells[spells["reason"].isin(_REASONS) & spells["engine"].isin([each.label for each in styles])]
-
-
 def _tenure_row(heads: pd.DataFrame, style: Style, curves: Mapping[tuple[str, str], Survival]) -> list[str]:
-    earlier = heads["cut_at_begin"] == "True"
+    earlier = heads["cut_at_begin"]
     censored = ~earlier & (heads["reason"] == "window")
     median = wording.MISSING
     if curve := curves.get((style.label, "head")):
@@ -150,7 +152,7 @@ def _survival(curves: Mapping[tuple[str, str], Survival], styles: Sequence[Style
 def _reasons(ended: pd.DataFrame, styles: Sequence[Style]) -> Figure:
     figure, grid, rows = drawing.engine_rows(2, 2, styles)
     tally = ended.groupby(["role", "engine", "reason"], observed=True).size().to_dict()
-    present = [reason for reason in _REASONS if any(key[2] == reason for key in tally)]
+    present = [reason for reason in _REASONS if (ended["reason"] == reason).any()]
     for axes, role in zip(grid, _ROLES, strict=True):
         counts = np.array(
             [[tally.get((role, each.label, reason), 0) for each in styles] for reason in present]
@@ -222,6 +224,13 @@ def _draw_scale(axes: Axes, width_m: float) -> None:
     power = 10 ** np.floor(np.log10(width_m / 4))
     length = max(step * power for step in (1, 2, 5) if step * power <= width_m / 4)
     axes.plot([0.02, 0.02 + length / width_m], [0.02, 0.02], color="black", lw=1, transform=axes.transAxes)
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 1}
     axes.text(
-        0.03 + length / width_m, 0.02, f"{length:g} m", fontsize=7.5, va="center", transform=axes.transAxes
+        0.03 + length / width_m,
+        0.02,
+        f"{length:g} m",
+        fontsize=7.5,
+        va="center",
+        bbox=backing,
+        transform=axes.transAxes,
     )
