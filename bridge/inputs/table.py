@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -51,9 +51,9 @@ class Rows:
 
     def texts(self, key: str) -> tuple[Ints, list[str]]:
         """Each row's place in a list of the column's texts, where an empty cell is an empty text."""
-        cells = self.cells(key).astype("category").cat
-        names = [str(name).replace("\u00a0", " ").strip() for name in cells.categories.tolist()] + [""]
-        return cells.codes.to_numpy(np.int64) % len(names), names
+        places, unique = pd.factorize(self.cells(key))
+        names = [str(name).replace("\u00a0", " ").strip() for name in unique.tolist()] + [""]
+        return places.astype(np.int64) % len(names), names
 
     def numbers(self, key: str) -> Floats:
         """In metres, seconds or degrees; NaN for an empty cell."""
@@ -116,7 +116,8 @@ class Table:
         numeric = [column.place for column in self.columns.values() if not column.text]
         # One byte of an unused column is the cheapest thing to parse; `usecols` would let long rows through.
         kinds: dict[Any, Any] = {place: "S1" for place in range(spare) if place not in numeric}
-        kinds |= {column.place: "category" for column in self.columns.values() if column.text}
+        kinds |= {column.place: object for column in self.columns.values() if column.text}
+        no_values: dict[Any, list[str]] = dict.fromkeys(numeric, _NO_VALUE)
         with self._text() as file:
             for _ in range(self._header_line):
                 file.readline()
@@ -126,10 +127,10 @@ class Table:
                     sep=r"\s+" if self._separator == " " else self._separator,
                     names=list(range(spare + 1)),
                     index_col=False,
-                    dtype=kinds | {spare: "category"},
+                    dtype=kinds | {spare: object},
                     decimal=decimal,
                     keep_default_na=False,
-                    na_values=dict.fromkeys(numeric, _NO_VALUE),
+                    na_values=no_values,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
@@ -160,15 +161,15 @@ class Table:
 
     def _data_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
         beyond = frame[len(self.headings)]
-        if filled := [cell for cell in beyond.cat.categories if cell.strip()]:
+        if filled := [cell for cell in beyond.dropna().unique() if cell.strip()]:
             self._too_long(beyond.isin(filled).idxmax())
         # Files that were joined end to end repeat the header.
         named = self.columns["id"]
-        if len(self.columns) > 1 and named.heading in frame[named.place].cat.categories:
+        if len(self.columns) > 1 and (frame[named.place].to_numpy() == named.heading).any():
             repeats = [
                 frame[each.place].astype(str).str.strip() == each.heading for each in self.columns.values()
             ]
-            return frame[~np.logical_and.reduce(repeats)]
+            frame = frame[~np.logical_and.reduce(repeats)]
         return frame
 
     def _find_header(
@@ -231,7 +232,7 @@ class Table:
             )
 
     @contextlib.contextmanager
-    def _text(self) -> Iterator[io.TextIOWrapper]:
+    def _text(self) -> Iterator[IO[str]]:
         try:
             with opened(self.path) as raw, io.TextIOWrapper(raw, "utf-8-sig") as file:  # type: ignore[type-var]
                 yield file

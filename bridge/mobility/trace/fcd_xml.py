@@ -165,7 +165,7 @@ class FcdXml:
             values = np.array([_number(cell) for cell in cells])
         bad = np.isinf(values) | (np.isnan(values) & (key in ("x", "y")))
         if bad.any():
-            row = bad.argmax()
+            row = int(bad.argmax())
             raise InputError(
                 f"{self.path}, at {time_ms[row] / 1000:.10g} s: {key}={cells[row]!r} is no number. "
                 "Correct it."

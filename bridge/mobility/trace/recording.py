@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bridge.mobility.trace import fields
 from bridge.mobility.trace.fields import Batch, TraceFile
@@ -72,7 +73,7 @@ class Recording:
             self.last_ms = max(self.last_ms, int(steps_ms.max()))
 
     def _add(self, batch: Batch) -> None:
-        columns = {"time": batch.time_ms, **batch.numbers}
+        columns: dict[str, NDArray[Any]] = {"time": batch.time_ms, **batch.numbers}
         for key, (places, names) in batch.texts.items():
             if key not in _NOT_KEPT:
                 columns[key] = np.fromiter(map(self._codes[key].__getitem__, names), np.int64)[places]

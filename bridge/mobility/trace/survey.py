@@ -108,7 +108,7 @@ class Survey:
         return projection
 
     def check_units(self, project: Projection | None) -> None:
-        """Refuse a log whose times, speeds or headings contradict its positions, as those in another unit do."""
+        """Refuse a log whose times, speeds or headings do not fit its positions, as in another unit."""
         first, last = _SPREADSHEET_DAYS
         if self._repeats and self.period_ms < 10 and first < self._recording.first_ms / 1000 < last:
             raise InputError(

@@ -104,7 +104,9 @@ class TableTrace:
         else:
             self.dated = True
             texts = pd.Series(unique).str.replace(",", ".").str.replace(r"\s*(UTC|GMT)$", "Z", regex=True)
-            texts = texts.str.replace(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", regex=True)  # Always day first.
+            texts = texts.str.replace(
+                r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", regex=True
+            )  # Always day first.
             iso = texts.where(texts.str.fullmatch(_ISO_TIME))
             seconds = _since_1970(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
             zoned, known = texts.str.fullmatch(_ZONE).to_numpy(bool), ~np.isnan(seconds)
@@ -115,7 +117,7 @@ class TableTrace:
         rows.refuse(
             (np.isnan(seconds) & (unique != ""))[codes], "date" if "date" in self.columns else "time", cure
         )
-        return seconds[codes]
+        return np.asarray(seconds[codes], np.float64)
 
 
 def _since_1970(times: "pd.Series[pd.Timestamp]") -> Floats:

@@ -21,7 +21,7 @@ class Tracks:
     """Completes the windows of a recording, which must come in order of time."""
 
     def __init__(self, recording: Recording, max_gap_ms: Ints, acceleration: bool) -> None:
-        """Records further apart than their vehicle's `max_gap_ms` belong to different stretches of its track."""
+        """Records further apart than their vehicle's `max_gap_ms` are on different stretches of its track."""
         self._recording, self._max_gap_ms = recording, max_gap_ms
         self._derived = ["z", "speed", "angle", *(["acceleration"] if acceleration else [])]
         self._latest: Records = np.empty(0)
@@ -85,7 +85,7 @@ class Tracks:
 
     def _before(self, now: Records, key: str) -> NDArray[Any]:
         """A field of the same vehicle's previous record."""
-        values = np.roll(now[key], 1)
+        values: NDArray[Any] = np.roll(now[key], 1)
         values[self._opens] = self._latest[key][self._ids[self._opens]]
         return values
 
@@ -97,9 +97,11 @@ class Tracks:
     def _jumps(self, now: Records, distance: Floats, seconds: Floats) -> Bools:
         speed, earlier = now["speed"], self._before(now, "speed")
         if not self._recording.file.from_sumo or np.isnan(speed).any():
-            return distance > _SAME_PLACE_M + seconds * np.fmax(2 * speed, _FASTEST_M_PER_S)
+            return np.asarray(distance > _SAME_PLACE_M + seconds * np.fmax(2 * speed, _FASTEST_M_PER_S))
         # SUMO often teleports a waiting vehicle just across the junction, where it appears at full speed.
-        launched = (earlier < _STANDING_M_PER_S) & (speed > _HARDEST_M_PER_S2 * seconds + 1)
+        gain = np.where(earlier < _STANDING_M_PER_S, speed / seconds, 0)
+        hopped = (gain > _HARDEST_M_PER_S2 / 2) & (distance - 2 > speed * np.minimum(seconds, 1))
+        launched = hopped | (gain > _HARDEST_M_PER_S2 + 1)
         reach = 25 + seconds * (2 * np.maximum(speed, earlier) + _HARDEST_M_PER_S2 * seconds)
         jumped: Bools = launched | (distance > reach)
         return jumped
