@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from clustering.kernel_cache import KernelCache
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
@@ -20,7 +22,10 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a loop with numba, cached on disk. Division follows NumPy's rules and never raises."""
-    return cast("_Function", numba.njit(cache=True, error_model="numpy")(function))
+    compiled = numba.njit(error_model="numpy")(function)
+    if compiled is not function:  # It is the same under NUMBA_DISABLE_JIT, for debuggers.
+        compiled._cache = KernelCache(function)
+    return cast("_Function", compiled)
 
 
 def frozen(array: _Array) -> _Array:
