@@ -13,6 +13,8 @@ from clustering.assignment import GONE, Assignment, InvalidAssignmentError
 from clustering.links.graph import Neighbours
 from clustering.snapshot import Snapshot
 
+NETWORK_COLUMNS = ("energy_used_j", "packet_drops")
+"""What an engine may list in `needs`: each vehicle's totals so far, under that engine's assignments."""
 SWITCHED_OFF = "switched_off"
 """In `View.own`, if faults are injected: the vehicles whose radios have failed. They have no links."""
 

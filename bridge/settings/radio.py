@@ -67,8 +67,8 @@ class RadioSettings(Options):
     retries: int = Field(default=3, ge=0, le=15, description="Retransmissions on each hop.")
     balance: bool = Field(default=False, description="Report how even the clusters' sizes are.")
 
-    fail_at: float | None = Field(
-        default=None, ge=0, description="Seconds after the warm-up at which radios fail. Default: 10."
+    fail_at: float = Field(
+        default=10, ge=0, le=1e6, description="Seconds after the warm-up at which radios fail."
     )
     fail_heads: int | None = Field(
         default=None, ge=0, description="Switch off this many of each engine's heads, and report recovery."
@@ -77,7 +77,10 @@ class RadioSettings(Options):
         default=(), description="Switch off this vehicle, and report recovery. Repeatable."
     )
     recovery_window: float = Field(
-        default=10, gt=0, description="Seconds that members get to find a head again after the failure."
+        default=10,
+        gt=0,
+        le=1e6,
+        description="Seconds that members get to find a head again after the failure.",
     )
 
     @field_validator("jammer")
@@ -86,6 +89,10 @@ class RadioSettings(Options):
         for text in jammers:
             parse_jammer(text)
         return jammers
+
+    @property
+    def hello_timeout_s(self) -> float:
+        return self.hello_timeout / self.hello_rate
 
     @property
     def wants_data(self) -> bool:

@@ -36,6 +36,6 @@ def uniforms(state: int, keys: Ints) -> Floats:
 
 
 def due(phase: Floats, rate_hz: float, time_ms: int, interval_ms: int) -> Ints:
-    """How many packets each sender owes in the interval up to `time_ms`. `phase`, on [0, 1), staggers them."""
+    """The packets each sender owes in the interval up to `time_ms`. `phase`, from 0 to 1, staggers."""
     sent, before = (np.floor(ms * rate_hz / 1000 + phase) for ms in (time_ms, time_ms - interval_ms))
     return np.asarray(sent - before, np.int64)

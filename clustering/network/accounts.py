@@ -13,10 +13,8 @@ from clustering.metrics.referee import ratio
 from clustering.metrics.verdict import Verdict
 from clustering.network.flows import Flows
 from clustering.network.messages import KINDS, Messages
-from clustering.view import SWITCHED_OFF, View
+from clustering.view import NETWORK_COLUMNS, SWITCHED_OFF, View
 
-OWN_COLUMNS = ("energy_used_j", "packet_drops")
-"""What an engine may list in `needs`: each vehicle's totals so far, under that engine's assignments."""
 _CIRCUIT_W = 0.1
 _AMPLIFIER_EFFICIENCY = 0.25
 
@@ -36,7 +34,7 @@ class Accounts(Observer):
     def prepare(self, view: View, links: Links) -> tuple[View, Links]:
         self._energy_j = frozen(view.snapshot.carry(self._energy_j, 0.0))
         self._drops = frozen(view.snapshot.carry(self._drops, 0.0))
-        own = dict(zip(OWN_COLUMNS, (self._energy_j, self._drops), strict=True))
+        own = dict(zip(NETWORK_COLUMNS, (self._energy_j, self._drops), strict=True))
         return dataclasses.replace(view, own={**view.own, **own}), links
 
     def observe(self, view: View, verdict: Verdict, measured: bool) -> Mapping[str, float]:

@@ -1,0 +1,121 @@
+"""The clusters and their TDMA slot tables. Vehicles are keys, so a slot outlasts a holder that has left."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.links.graph import find_link
+from clustering.view import View
+
+NEVER = 2**62
+Records = NDArray[Any]
+
+
+def _records(*names: str, **values: Any) -> Records:
+    records = np.zeros(np.broadcast(*values.values()).size if values else 0, [(name, "i8") for name in names])
+    for name, value in values.items():
+        records[name] = value
+    return records
+
+
+_CLUSTER = ("id", "head", "backup", "open_ms", "heard_ms")
+_SEAT = ("key", "cluster", "slot", "heard_ms", "seen_ms", "joined_ms")
+
+
+class Roster:
+    """`clusters`: the head invites from `open_ms` on, and was last heard by any member at `heard_ms`.
+
+    `seats`, one per slot in use: its holder last heard the head at `heard_ms`, was last heard by the head at
+    `seen_ms`, and is a member from `joined_ms` on. `cluster` indexes `clusters`.
+    """
+
+    def __init__(self) -> None:
+        self.clusters, self.seats = _records(*_CLUSTER), _records(*_SEAT)
+        self._issued = 0
+
+    @property
+    def head_of_seat(self) -> Ints:
+        return np.asarray(self.clusters["head"][self.seats["cluster"]])
+
+    def add_clusters(self, keys: Ints, labels: Ints) -> None:
+        """Headless clusters, from vehicles in order of their `labels`."""
+        distinct, group = np.unique(labels, return_inverse=True)
+        ids = self._issued + np.arange(len(distinct))
+        self.add_seats(keys, len(self.clusters) + group, ranks(group), 0)
+        self.clusters = np.concatenate([self.clusters, _records(*_CLUSTER, id=ids, head=NONE, backup=NONE)])
+        self._issued += len(distinct)
+
+    def add_seats(self, keys: Ints, cluster: Ints, slot: Ints, now_ms: int) -> None:
+        added = _records(
+            *_SEAT, key=keys, cluster=cluster, slot=slot, heard_ms=now_ms, seen_ms=now_ms, joined_ms=NEVER
+        )
+        self.seats = np.concatenate([self.seats, added])
+
+    def release(self, leaving: Bools) -> None:
+        """Free these seats. A backup among them leaves its post vacant."""
+        if leaving.any():
+            gone = self.seats[leaving]
+            self.clusters["backup"][
+                gone["cluster"][self.clusters["backup"][gone["cluster"]] == gone["key"]]
+            ] = NONE
+            self.seats = self.seats[~leaving]
+
+    def dissolve(self, ending: Bools) -> None:
+        if ending.any():
+            self.seats = self.seats[~ending[self.seats["cluster"]]]
+            self.seats["cluster"] = (np.cumsum(~ending) - 1)[self.seats["cluster"]]
+            self.clusters = self.clusters[~ending]
+
+    def install(self, cluster: Ints, head: Ints, open_ms: int) -> None:
+        """New heads, whom every holder of a seat has yet to join."""
+        self.clusters["head"][cluster], self.clusters["backup"][cluster] = head, NONE
+        self.clusters["open_ms"][cluster] = self.clusters["heard_ms"][cluster] = open_ms
+        renewed = np.isin(self.seats["cluster"], cluster)
+        self.seats["heard_ms"][renewed] = self.seats["seen_ms"][renewed] = open_ms
+        self.seats["joined_ms"][renewed] = NEVER
+
+    def listen(self, view: View) -> Floats:
+        """Note the HELLOs between heads and seats. Gives each seat's age of the older direction, in ms."""
+        snapshot, seats = view.snapshot, self.seats
+        rows, heads = snapshot.rows_of(seats["key"]), snapshot.rows_of(self.head_of_seat)
+        down, up = ages_ms(view, rows, heads), ages_ms(view, heads, rows)
+        seats["heard_ms"] = np.maximum(seats["heard_ms"], snapshot.time_ms - down)
+        seats["seen_ms"] = np.maximum(seats["seen_ms"], snapshot.time_ms - up)
+        np.maximum.at(self.clusters["heard_ms"], seats["cluster"], seats["heard_ms"])
+        return np.asarray(np.maximum(down, up))
+
+    def spare_slots(self, cluster: Ints, choice: Ints, frame: int) -> Ints:
+        """The `choice`-th free slot of each `cluster`, whose frame has `frame` slots."""
+        distinct, group = np.unique(cluster, return_inverse=True)
+        taken, seats = (
+            np.zeros((len(distinct), frame), np.bool_),
+            self.seats[np.isin(self.seats["cluster"], distinct)],
+        )
+        taken[np.searchsorted(distinct, seats["cluster"]), seats["slot"]] = True
+        return np.argsort(taken, axis=1, kind="stable")[group, choice]
+
+
+def ranks(groups: Ints) -> Ints:
+    """Each item's number within its group, from 0."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.empty(len(groups), np.int64)
+    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return rank
+
+
+def ages_ms(view: View, listener: Ints, speaker: Ints) -> Floats:
+    """How long ago each row heard its partner; infinite if it has no entry, or either row is NONE."""
+    tables = view.neighbours
+    return _ages_ms(tables.start, tables.other, tables.slot, tables.heard_age_s, listener, speaker)
+
+
+@kernel
+def _ages_ms(start: Ints, other: Ints, slot: Ints, age_s: Floats, listener: Ints, speaker: Ints) -> Floats:
+    ages = np.full(len(listener), np.inf)
+    for pair in range(len(listener)):
+        link = NONE if listener[pair] == NONE else find_link(start, other, listener[pair], speaker[pair])
+        if link != NONE:
+            ages[pair] = round(1000 * age_s[slot[link]])
+    return ages

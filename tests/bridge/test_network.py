@@ -1,0 +1,130 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bridge
+from bridge.mobility.movers import uav_swarm
+from bridge.scenarios.buildings import read_buildings
+from bridge.settings.run import RunSettings
+from clustering import WeightedEngine
+
+SWARM = {"scenario": "uav-swarm,side=600", "vehicles": 40, "duration": 14}
+
+
+class Frugal(WeightedEngine):
+    needs = ("energy_used_j", "packet_drops")
+
+    def scores(self, view):
+        return {"energy": -view["energy_used_j"], "drops": -view["packet_drops"]}
+
+
+def summary(folder, engines="cwca", **settings):
+    return bridge.run(engines=engines, out=folder, overwrite=True, **SWARM | settings).summary
+
+
+def test_columns_appear_only_when_asked_for(tmp_path):
+    extra = {"delivery_ratio", "energy_j", "size_cv", "recovery_time_s"}
+    assert not extra & set(summary(tmp_path, Frugal()))
+    assert extra & set(summary(tmp_path, messages=True)) == {"energy_j"}
+    assert extra <= set(summary(tmp_path, packet_rate=2, balance=True, fail_heads=1))
+
+
+def test_an_engines_result_does_not_depend_on_its_company(tmp_path):
+    settings = {"radio": "80211p", "jammer": ["0,0"], "data": True, "fail_heads": 2}
+    engines = [Frugal(), "cwca", "sdpc"]
+    together = summary(tmp_path, engines, **settings)
+    alone = pd.concat([summary(tmp_path, engine, **settings) for engine in engines], ignore_index=True)
+    pd.testing.assert_frame_equal(together, alone, check_dtype=False)
+
+
+def test_delivery_falls_as_the_jammers_power_rises(tmp_path):
+    settings = {"radio": "80211p", "jammer": ["300,300,-200"], "data": True}
+    ratios = [
+        summary(tmp_path, "lowest-id", jammer_power=watts, **settings).delivery_ratio[0]
+        for watts in (0, 0.3, 3, 30)
+    ]
+    assert (np.diff(ratios) < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"jammer": ["1,2"]}, "only to --radio 80211p"),
+        ({"radio": "80211p", "jammer": ["1"]}, "give x,y"),
+        ({"radio": "80211p", "jammer": ["1,2,power=nan"]}, "power must be"),
+        ({"radio": "80211p", "jammer": ["1,2,watts=3"]}, "give x,y"),
+        ({"radio": "80211p", "jammer_power": 5}, "without --jammer"),
+        ({"fail_at": 3}, "without --fail-heads"),
+        ({"fail_heads": 1, "fail_at": 14}, "ends before the failure"),
+        ({"fail_heads": 1, "fail_at": 0}, "no heads"),
+        ({"fail_vehicle": ["nobody"]}, "not on the road at 10 s"),
+    ],
+)
+def test_bad_settings_are_refused(tmp_path, settings, message):
+    with pytest.raises(bridge.InputError, match=message):
+        summary(tmp_path, **settings)
+
+
+def test_only_buildings_are_read(tmp_path):
+    path = tmp_path / "a.poly.xml"
+    path.write_text(
+        '<additional><poly id="a" type="building.yes" shape="0,0,5 4,0,5 4,3,5"/>'
+        '<poly id="b" type="water" shape="0,0 1,0 1,1"/>'
+        '<poly id="c" type="building" geo="1" shape="1,1 2,1 2,2 1,1"/></additional>',
+        encoding="utf-8",
+    )
+    corners, sizes = read_buildings([path], lambda degrees: 10 * degrees)
+    assert (corners[[2, 3]].tolist(), sizes.tolist()) == ([[4, 3], [10, 10]], [3, 4])
+    path.write_text('<additional><poly id="a" type="building" shape="0,0 4"/></additional>', encoding="utf-8")
+    with pytest.raises(bridge.InputError, match="building 'a' has no readable shape"):
+        read_buildings([path], None)
+
+
+def test_kreuzbergs_buildings_cut_links(maps, tmp_path):
+    settings = {"scenario": "berlin-kreuzberg", "vehicles": 60, "duration": 5, "radio": "80211p"}
+    settings |= {"metrics": {"links": lambda _, verdict: len(verdict.links.other)}}
+    built, bare = (summary(tmp_path, buildings=flag, **settings).links[0] for flag in (True, False))
+    assert 0 < built < 0.9 * bare
+
+
+def flown(**settings):
+    source = uav_swarm.open_source(RunSettings.parse({"duration": 40, **settings}), {}, ())
+    return [(each.position, each.velocity) for each in source.snapshots()]
+
+
+def test_the_swarm_keeps_to_table_1_at_any_interval():
+    position, velocity = np.array(flown(interval=0.1)).swapaxes(0, 1)
+    speed = np.linalg.norm(velocity, axis=2)
+    assert position.shape == (400, 200, 3)
+    assert 0 <= position.min() < position.max() <= 1000
+    assert 20 <= speed.min() < speed.max() <= 30
+    assert np.ptp(speed, axis=0).max() < 1e-9
+    turning = np.linalg.norm(np.diff(velocity, axis=0), axis=2) / 0.1
+    assert 5 < np.percentile(turning, 99) <= 10
+    assert np.array_equal(flown(interval=2)[-1][0], position[380])
+
+
+def test_ns3_nodes_are_where_the_vehicles_were_and_under_their_heads(tmp_path):
+    seen = []
+    settings = {"vehicles": 15, "duration": 40, "progress": lambda _, snapshot: seen.append(snapshot)}
+    bridge.export_ns3("grid,size=2,block=100", "lowest-id", out=tmp_path, **settings)
+    trace = (tmp_path / "mobility.tcl").read_text(encoding="utf-8")
+    first = re.findall(r"\((\d+)\) set X_ (\S+)\n\S+ set Y_ (\S+)", trace)
+    place = {int(node): np.array([x, y], float) for node, x, y in first}
+    orders = np.array(re.findall(r'at (\S+) "\$node_\((\d+)\) setdest (\S+) (\S+) (\S+)"', trace), float)
+    for snapshot in seen:
+        for key, position in zip(snapshot.keys, snapshot.position, strict=True):
+            assert place[key] == pytest.approx(position[:2], abs=0.05)
+        for _, node, *goal, speed in orders[orders[:, 0] == snapshot.time_s]:
+            way = goal - place[node]
+            place[node] += way * min(1, speed / max(np.linalg.norm(way), 1e-9))
+    ids = pd.read_csv(tmp_path / "nodes.csv", index_col="node").vehicle
+    heads, spells = pd.read_csv(tmp_path / "heads.csv"), bridge.Result(tmp_path / "run").assignments
+    assert len(ids) == len(place) > 15
+    assert sorted(zip(ids[heads.node], ids[heads["head"]], heads.begin, strict=True)) == sorted(
+        zip(spells.vehicle, spells["head"], spells.begin, strict=True)
+    )
+    with pytest.raises(bridge.InputError, match="already has mobility"):
+        bridge.export_ns3(out=tmp_path)
