@@ -38,7 +38,7 @@ def latex(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{5pt}",
         rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
         rf"\label{{tab:{table.name}}}",
         rf"\begin{{tabular}}{{{columns}}}",

@@ -91,7 +91,7 @@ def _study_sections(study: Study, sweep: SweepResult, cells: _Cells, choice: Cho
     first = [*(table for table in means if is_prominent(table.name)), *differences[:1]]
     rest = [table for table in (*means, *differences) if table not in first]
     sections = [Section("Results", first, study.description)]
-    for axis in (each for each in study.axes if each in choice.axes or not choice.axes):
+    for axis in [each for each in study.axes if each in choice.axes] if choice.axes else study.varied:
         held = _at(study, {name: value for name, value in study.held.items() if name != axis})
         sections.append(Section(f"Against {axis}", axis_charts(study, axis, metrics, f"{held} {basis}")))
     at = _at(study, study.held)
@@ -176,7 +176,7 @@ def _with_seeds(table: Table, seeds: pd.DataFrame, planned: int) -> Table:
 def _comparison(study: Study, chosen: Sequence[str], basis: str) -> list[Chart]:
     rows = [(study.held, variant) for variant in study.families(study.held)]
     scores = study.scores(rows)
-    charts = [] if study.axes else metric_charts(scores, chosen, basis)
+    charts = [] if study.varied else metric_charts(scores, chosen, basis)
     if others := [row for row in rows if row[1]["label"] != study.against]:
         caption = f"Differences on the same traffic. {basis}"
         charts += [

@@ -55,6 +55,7 @@ class Study:
         self.axes: dict[str, list[Any]] = {
             axis: values for axis, values in entry["axes"].items() if axis in (*self.settings, *shown)
         }
+        self.varied = [axis for axis, values in self.axes.items() if len(values) > 1]
         self.places: list[Place] = [
             dict(zip(self.settings, values, strict=True))
             for values in itertools.product(*(self.axes[axis] for axis in self.settings))
