@@ -11,14 +11,12 @@ import numpy as np
 from clustering.arrays import NONE, Floats, Ints, kernel
 from clustering.links.graph import find_link
 
-TERMS = ("gain", "waited", "trip", "company", "own_link", "price")
+TERMS = ("gain", "waited", "trip", "own_link", "price")
 """The signed parts of a candidate's worth, in seconds."""
 
-_WAITED_WEIGHT = 1.3
-_TRIP_WEIGHT = 0.07
-_COMPANY_WEIGHT = 0.06
-_OWN_LINK_WEIGHT = 2.0
-_PROMOTION_S = 35.0
+_TRIP_WEIGHT = 0.06
+_OWN_LINK_WEIGHT = 1.5
+_PROMOTION_S = 40.0
 
 
 class Needs(NamedTuple):
@@ -141,20 +139,18 @@ def _value(
 ) -> float:
     """Fill in a candidate's `TERMS` and give their sum, or 0 if nobody would join it.
 
-    The gain is the time under one head that it adds for free neighbours. Company counts against it: where
-    many vehicles will stay near, other heads will be near too. So does the link that it would give up.
+    The gain is the time under one head that it adds for free neighbours. Their wait adds to it, so that
+    nobody stays out for long. The link to a head that it would give up counts against it.
     """
-    gain = waited = company = 0.0
+    gain = waited = 0.0
     for link in range(start[row], start[row + 1]):
         peer = other[link]
-        company += lifetime[link]
         if head[peer] == NONE and lifetime[link] > max(offer[peer], needs.shortest_link[peer]):
             gain += lifetime[link] - offer[peer]
             waited += needs.waited[peer]
     terms[0] = gain
-    terms[1] = _WAITED_WEIGHT * waited
+    terms[1] = waited
     terms[2] = _TRIP_WEIGHT * trip_s[row]
-    terms[3] = -_COMPANY_WEIGHT * company
-    terms[4] = -_OWN_LINK_WEIGHT * offer[row] - (0.0 if head[row] == NONE else _PROMOTION_S)
-    terms[5] = -needs.price[row]
-    return terms[0] + terms[1] + terms[2] + terms[3] + terms[4] + terms[5] if gain > 0 else 0.0
+    terms[3] = -_OWN_LINK_WEIGHT * offer[row] - (0.0 if head[row] == NONE else _PROMOTION_S)
+    terms[4] = -needs.price[row]
+    return terms[0] + terms[1] + terms[2] + terms[3] + terms[4] if gain > 0 else 0.0

@@ -25,9 +25,9 @@ class Foresight(Engine):
     caution: float = Field(
         default=1.0, ge=0, le=100, description="Scales the next three: more lifetime for less coverage."
     )
-    min_link: float = Field(default=3.0, ge=0, description="Shortest link to join by: s per unit of crowd.")
+    min_link: float = Field(default=2.7, ge=0, description="Shortest link to join by: s per unit of crowd.")
     head_price: float = Field(
-        default=22.0, ge=0, description="Worth that a new head needs: s per unit of crowd."
+        default=23.0, ge=0, description="Worth that a new head needs: s per unit of crowd."
     )
     min_trip: float = Field(
         default=10.0, ge=0, description="Trip that a head needs left: s per unit of crowd."
