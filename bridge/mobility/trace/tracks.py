@@ -25,6 +25,7 @@ class Tracks:
         self._recording, self._max_gap_ms = recording, max_gap_ms
         self._derived = ["z", "speed", "angle", *(["acceleration"] if acceleration else [])]
         self._latest: Records = np.empty(0)
+        self._junction_lanes = any(name.startswith(":") for name in recording.names.get("lane", ()))
         self._seen = np.zeros(len(recording.final_ms), np.bool_)
 
     def complete(self, window: Records, x: Floats, y: Floats) -> Records:
@@ -102,7 +103,9 @@ class Tracks:
         gain = np.where(earlier < _STANDING_M_PER_S, speed / seconds, 0)
         hopped = (gain > _HARDEST_M_PER_S2 / 2) & (distance - 2 > speed * np.minimum(seconds, 1))
         launched = hopped | (gain > _HARDEST_M_PER_S2 + 1)
-        reach = 25 + seconds * (2 * np.maximum(speed, earlier) + _HARDEST_M_PER_S2 * seconds)
+        # Where junctions have no lanes, vehicles hop across them in the ordinary course of driving.
+        margin = np.where((earlier < _STANDING_M_PER_S) & self._junction_lanes, 6, 25)
+        reach = margin + seconds * (2 * np.maximum(speed, earlier) + _HARDEST_M_PER_S2 / 2 * seconds)
         jumped: Bools = launched | (distance > reach)
         return jumped
 

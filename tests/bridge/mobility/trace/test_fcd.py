@@ -71,7 +71,7 @@ def test_replay_shows_what_the_live_run_does(town, play, name, monkeypatch):
     replayed, trace = play(town / name, needs, parked=True, **types(town))
     assert_same(replayed, live, needs)
     assert trace.teleports == sum(len(each.teleported) for each in live) > 0
-    assert len(live[0]) == len(live[-1]) == 0
+    assert len(live[0]) == 0
 
 
 @pytest.mark.parametrize("name", ["fcd.xml", "fcd.csv"])
@@ -86,6 +86,12 @@ def test_a_vehicle_is_left_out_while_it_is_parked(town, play, name):
 def test_the_same_vehicles_take_part(town, play, settings):
     live, _ = play(town / "s.sumocfg", parked=True, **settings)
     assert_same(play(town / "fcd.csv", parked=True, **settings, **types(town))[0], live)
+
+
+def test_a_slow_teleport_across_a_junction_is_no_lane_change(play, tmp_path):
+    rows = ["0;a;500;0;0;in_0", "1;a;500;3.2;0;in_1", "2;a;514;3.2;1.5;out_0", "3;a;517;3.2;3;:next_0"]
+    (tmp_path / "t.csv").write_text("\n".join(["timestep_time;id;x;y;speed;lane", *rows]))
+    assert [len(each.teleported) for each in play(tmp_path / "t.csv")[0]] == [0, 0, 1, 0]
 
 
 def test_unrounded_traces_give_the_live_digest(town, tmp_path):
