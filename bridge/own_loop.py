@@ -8,6 +8,7 @@ from bridge.api import PathLike
 from bridge.errors import InputError, RunError
 from bridge.interrupts import Interrupts
 from bridge.mobility.readers import SumoApi
+from bridge.mobility.source import milliseconds
 from bridge.mobility.tap import SumoTap
 from bridge.outputs import layout
 from bridge.outputs.result import Result
@@ -75,7 +76,12 @@ class Bridge:
 
     def _step(self) -> dict[str, Verdict] | None:
         tap, end_ms = self._tap, self._tap.timing.end_ms
-        if end_ms is not None and tap.next_instant_ms >= end_ms:
+        clock_ms = milliseconds(tap.api.simulation.getTime())
+        if clock_ms < tap.clock_ms:
+            raise InputError(
+                "SUMO's clock has gone back, as after `load`. Make a new Bridge for each episode."
+            )
+        if clock_ms == tap.clock_ms or (end_ms is not None and tap.next_instant_ms >= end_ms):
             return None
         tap.after_step()
         if tap.now_ms > tap.next_instant_ms:

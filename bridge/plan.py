@@ -1,6 +1,7 @@
 """All that can be checked and loaded before any traffic starts."""
 
-from collections.abc import Iterable, Mapping
+import difflib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from bridge.scenarios.cache import file_hash
 from bridge.settings.run import RunSettings
 from clustering import plugins
 from clustering.attributes import Attributes, default_distributions
-from clustering.engine import Engine
+from clustering.engine import Engine, declared_needs
 from clustering.errors import unknown_name
 from clustering.metrics.observer import Metric
 from clustering.metrics.referee import Referee
@@ -46,7 +47,7 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
     metrics = _load_metrics(given.get("metrics", ()))
     attributes = _load_attributes(settings, engines.values())
     inputs = {f"user/{path.name}": file_hash(path) for path in users_files(settings)}
-    return Plan(settings, engines, metrics, attributes, _needs(engines, attributes), inputs)
+    return Plan(settings, engines, metrics, attributes, _needs(engines, metrics, attributes), inputs)
 
 
 def users_files(settings: RunSettings) -> list[Path]:
@@ -55,6 +56,10 @@ def users_files(settings: RunSettings) -> list[Path]:
     sources = [found[0] for found in map(plugins.split_reference, references) if found]
     tables = [Path(name) for name in (settings.attributes, settings.roadside) if name]
     return list(dict.fromkeys([*sources, *tables]))
+
+
+def column_taken(metric: str) -> InputError:
+    return InputError(f"There is already a column {metric!r}: give the metric another name.")
 
 
 def _plain(value: object) -> object:
@@ -86,17 +91,17 @@ def _load_metrics(given: Iterable[Any]) -> dict[str, Metric]:
         if not callable(metric):
             raise InputError(f"The metric {name!r} is not a function of (snapshot, verdict).")
         if name in (*metrics, *_TAKEN_COLUMNS, *Referee(1).summary()):
-            raise InputError(f"There is already a column {name!r}: give the metric another name.")
+            raise column_taken(name)
         metrics[name] = metric
     return metrics
 
 
-def _load_attributes(settings: RunSettings, engines: Iterable[Engine]) -> Attributes:
+def _load_attributes(settings: RunSettings, engines: Collection[Engine]) -> Attributes:
+    wanted = [name for engine in engines for name in (*engine.attributes, *engine.needs)]
     listed: Mapping[str, Mapping[str, float]] = {}
     if settings.attributes:
         from bridge.inputs.attribute_table import read_attribute_table
 
-        wanted = [name for engine in engines for name in (*engine.attributes, *engine.needs)]
         listed = read_attribute_table(Path(settings.attributes), wanted)
     drawn = {}
     for text in settings.attribute:
@@ -104,18 +109,33 @@ def _load_attributes(settings: RunSettings, engines: Iterable[Engine]) -> Attrib
         if not found or not name.strip():
             raise InputError(f"Bad attribute {text!r}: write it as 'trust=uniform(0,1)'.")
         drawn[name.strip()] = distribution
-    return Attributes(settings.seed, default_distributions(engines, [*listed, *drawn]) | drawn, listed)
+    defaults = default_distributions(engines, [*listed, *drawn])
+    for name in drawn.keys() - set(wanted):
+        # Otherwise the engine would go on drawing from its default distribution, unnoticed.
+        if meant := difflib.get_close_matches(name.lower(), defaults, 1, 0.75):
+            raise InputError(f"No engine reads the attribute {name!r}. Did you mean {meant[0]!r}?")
+    for name in drawn.keys() & {*COLUMNS, *PROVIDED_COLUMNS}:
+        raise InputError(f"{name!r} is an input that the bridge supplies. Give the attribute another name.")
+    return Attributes(settings.seed, defaults | drawn, listed)
 
 
-def _needs(engines: Mapping[str, Engine], attributes: Attributes) -> frozenset[str]:
-    elsewhere = {*attributes.names, *PROVIDED_COLUMNS}
-    for label, engine in engines.items():
-        if isinstance(engine.needs, str):
-            raise InputError(f"`needs` of engine {label!r} must be a list: write [{engine.needs!r}].")
-        for name in engine.needs:
-            if name not in {*COLUMNS, *elsewhere} and not name.startswith(PARAMETER_PREFIX):
+def _needs(
+    engines: Mapping[str, Engine], metrics: Mapping[str, Metric], attributes: Attributes
+) -> frozenset[str]:
+    """A metric may have `needs` too, but none of the columns that are kept apart per engine."""
+    asking: list[tuple[str, object, Collection[str]]] = [
+        *((f"engine {label!r}", engine, PROVIDED_COLUMNS) for label, engine in engines.items()),
+        *((f"metric {name!r}", metric, ()) for name, metric in metrics.items()),
+    ]
+    needs = set()
+    for label, owner, own_columns in asking:
+        known = [*COLUMNS, *attributes.names, *own_columns]
+        for name in declared_needs(owner, label):
+            if name in COLUMNS or name.startswith(PARAMETER_PREFIX):
+                needs.add(name)
+            elif name not in known:
                 raise InputError(
-                    f"Engine {label!r}: {unknown_name('input', name, [*COLUMNS, *elsewhere])} If it is an "
-                    f"attribute, give --attributes FILE or --attribute '{name}=uniform(0,1)'."
+                    f"In `needs` of {label}: {unknown_name('input', name, known)} If it is an attribute, "
+                    f"give --attributes FILE or --attribute '{name}=uniform(0,1)'."
                 )
-    return frozenset(name for engine in engines.values() for name in engine.needs) - elsewhere
+    return frozenset(needs - set(attributes.names))

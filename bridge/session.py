@@ -13,7 +13,7 @@ from bridge.mobility.sources import open_source
 from bridge.network_setup import build_network
 from bridge.outputs import layout
 from bridge.outputs.run_folder import RunFolder
-from bridge.plan import Plan
+from bridge.plan import Plan, column_taken
 from clustering.engine import Engine
 from clustering.metrics.observer import Observer, UserMetric
 from clustering.snapshot import Snapshot
@@ -40,8 +40,10 @@ class Session:
         link_model, network_observers = build_network(settings, traffic, rules)
 
         def observers(engine: Engine) -> list[Observer]:
-            metrics = [UserMetric(*named) for named in plan.metrics.items()]
-            return [*network_observers(engine), *access_observers(settings, traffic, rules), *metrics]
+            built_in = [*network_observers(engine), *access_observers(settings, traffic, rules)]
+            for name in plan.metrics.keys() & {name for each in built_in for name in each.summary()}:
+                raise column_taken(name)
+            return [*built_in, *(UserMetric(*named) for named in plan.metrics.items())]
 
         self._arena = Arena(plan.engines, rules, link_model, observers)
         self.folder = RunFolder(folder, settings, traffic, self._arena, rules, plan.inputs)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clustering.arrays import Floats, Ints
 from clustering.attributes import Attributes
-from clustering.engine import Engine
+from clustering.engine import Engine, check_declarations
 from clustering.errors import EngineError
 from clustering.fleet import Fleet
 from clustering.links.disc import Disc
@@ -43,6 +43,7 @@ def check_engine(engine: Engine | type[Engine] | str) -> None:
         engine = create_engine(engine)[1]
     elif isinstance(engine, type):
         engine = engine()
+    check_declarations(engine, type(engine).__name__)
     for case in _cases():
         try:
             first, second = (list(_play(engine, case, explain)) for explain in (False, True))

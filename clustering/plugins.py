@@ -1,7 +1,9 @@
 """Users' own code: loading `file.py:name`, and showing where it failed."""
 
+import contextlib
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -9,6 +11,8 @@ from clustering.errors import InputError, unknown_name
 from clustering.seeds import stable_hash
 
 _PACKAGE = str(Path(__file__).parent)
+_SIBLINGS: dict[str, Path] = {}
+"""The modules that plug-ins have imported from beside themselves, each with its folder."""
 
 
 def split_reference(reference: str) -> tuple[Path, str] | None:
@@ -27,13 +31,34 @@ def load_module(path: Path) -> ModuleType:
     module = ModuleType(f"plugin_{stable_hash(path):x}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     try:
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+        with _importing_from(path.parent):
+            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     except Exception as error:
         raise InputError(f"{path.name} failed to load:\n{users_traceback(error)}") from error
     return module
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Two versions of a plug-in, in two folders, must each get their own `helpers.py`."""
+    for name in [name for name, home in _SIBLINGS.items() if home != folder]:
+        del _SIBLINGS[name]
+        sys.modules.pop(name, None)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # For what it imports later, inside its functions.
+    known = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in sys.modules.keys() - known:
+            top = name.partition(".")[0]
+            module = sys.modules.get(top)
+            places = getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]
+            if top not in known and any(Path(place).parent == folder for place in places):
+                _SIBLINGS[name] = folder
 
 
 def member(module: ModuleType, name: str) -> object:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import clustering.engines
 from clustering import plugins
-from clustering.engine import Engine, parameter_model
+from clustering.engine import Engine, check_declarations, parameter_model
 from clustering.errors import InputError, unknown_name
 from clustering.options import split_spec
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 ENTRY_POINT_GROUP = "vanet_bridge.engines"
+_SPEC_FORMS = "Give one engine at a time, as name, name,key=value or, for your own, file.py:Class."
 
 
 def built_in_names() -> list[str]:
@@ -43,7 +44,7 @@ def engine_class(name: str) -> type[Engine]:
         except Exception as error:
             raise InputError(f"Engine {name!r} failed to load:\n{plugins.users_traceback(error)}") from error
     else:
-        raise InputError(unknown_name("engine", name, engine_names()))
+        raise InputError(f"{unknown_name('engine', name, engine_names())}\n{_SPEC_FORMS}")
     if not (isinstance(found, type) and issubclass(found, Engine)):
         raise InputError(f"{name!r} is not a subclass of clustering.Engine or clustering.WeightedEngine.")
     if inspect.isabstract(found):
@@ -59,8 +60,7 @@ def create_engine(spec: str) -> tuple[str, Engine]:
         raise InputError(f"{spec!r} has an empty label: give one, or leave `label=` out.")
     chosen = engine_class(name)
     try:
-        parameter_model(chosen).parse(values, f"{name} parameter")
-        return label, chosen(**values)
+        return label, chosen(**_parameters(chosen, name, values))
     except InputError:
         raise
     except Exception as error:
@@ -77,10 +77,24 @@ def create_engines(given: Iterable[str | Engine | tuple[str, Engine]]) -> dict[s
             raise InputError(f"{item!r} is neither an engine's spec nor an instance of clustering.Engine.")
         if label in engines:
             raise InputError(f"Two engines are labelled {label!r}: drop one, or add `,label=NAME`.")
+        check_declarations(engine, label)
         engines[label] = engine
     if not engines:
         raise InputError("No engine was given: name at least one, such as 'sdpc'.")
     return engines
+
+
+def _parameters(engine: type[Engine], name: str, values: dict[str, str]) -> dict[str, object]:
+    """A spec's values in their parameters' types, as a subclass's own `__init__` will expect them."""
+    model = parameter_model(engine)
+    for key in values:
+        if key not in model.model_fields and not engine.__module__.startswith("clustering."):
+            raise InputError(
+                f"{unknown_name(f'{name} parameter', key, model.model_fields)} A parameter is a class "
+                f"attribute with a type and a default, such as `{key}: float = 1.0`."
+            )
+    parsed = model.parse(values, f"{name} parameter")
+    return {key: getattr(parsed, key) for key in values}
 
 
 def _entry_points() -> "dict[str, EntryPoint]":

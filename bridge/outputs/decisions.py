@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bridge.errors import InputError
 from bridge.outputs.tables import line
 from bridge.settings.clusters import RecordSettings
+from clustering.assignment import GONE
+from clustering.errors import EngineError
 from clustering.snapshot import Snapshot
 from clustering.view import Decision
 
@@ -22,6 +25,8 @@ class DecisionLog:
         self._vehicles = set(settings.decisions_vehicle)
         self._from = -math.inf if settings.decisions_from is None else settings.decisions_from
         self._to = math.inf if settings.decisions_to is None else settings.decisions_to
+        if self._from > self._to:
+            raise InputError("--decisions-from is later than --decisions-to. Swap them.")
         self._spool = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._terms: dict[str, None] = {}
         self._elections = 0
@@ -32,6 +37,12 @@ class DecisionLog:
     def add(self, label: str, snapshot: Snapshot, decision: Decision) -> None:
         ids = np.append(snapshot.ids, ["", ""])  # Also indexed by GONE and NONE.
         chooser = np.full_like(decision.winner, -1) if decision.chooser is None else decision.chooser
+        rows = np.concatenate((decision.candidate, decision.winner, chooser))
+        if len(rows) and not GONE <= rows.min() <= rows.max() < len(snapshot):
+            raise EngineError(
+                f"Engine {label!r} explained {decision.rule!r} at {snapshot.time_s:.10g} s with a vehicle "
+                f"outside its {len(snapshot)} rows. Give `view.explain` rows, not keys."
+            )
         election = decision.winner if decision.chooser is None else decision.chooser
         shown = np.lexsort((-decision.score, election))
         if self._vehicles:

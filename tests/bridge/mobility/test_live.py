@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 import traci
+from traci.constants import CMD_GET_VEHICLE_VARIABLE, VAR_SPEED
 
 import bridge
 from bridge import sumo_install
@@ -152,3 +153,26 @@ def test_a_loop_that_skips_an_instant_is_told_so(sumocfg, tmp_path):
     finally:
         sumo.close()
     assert not clusters.result.complete
+
+
+def test_an_own_loop_keeps_its_subscriptions_and_may_call_twice_but_not_reload(sumocfg, tmp_path):
+    arguments = plain_sumo("-c", sumocfg(TRAFFIC))
+    traci.start(arguments)
+    try:
+        traci.simulation.subscribeContext("", CMD_GET_VEHICLE_VARIABLE, 0, [VAR_SPEED])
+        clusters = bridge.Bridge(traci, out=tmp_path / "run")
+        for _ in range(10):
+            traci.simulationStep()
+            snapshot = clusters.step()["sdpc"].snapshot
+            assert clusters.step() is None
+            assert traci.simulation.getContextSubscriptionResults("") == {
+                vehicle: {VAR_SPEED: pytest.approx(speed)}
+                for vehicle, speed in zip(snapshot.ids, snapshot.speed, strict=True)
+            }
+        traci.load(arguments[1:])
+        traci.simulationStep()
+        with pytest.raises(bridge.InputError, match="new Bridge"):
+            clusters.step()
+    finally:
+        traci.close()
+    assert clusters.result.manifest["trips"] == len(snapshot) == 5
