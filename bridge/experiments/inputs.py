@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
+from bridge.experiments.job import Job
 from bridge.experiments.named_files import USED_BY, companions, with_files_renamed
 from bridge.mobility.sources import is_trace, mover_names
 from bridge.scenarios.cache import file_hash
@@ -80,3 +81,9 @@ def refuse_changed(now: Mapping[str, str], recorded: Mapping[str, str], since: s
     """Fail if a file's content is none of those recorded."""
     if changed := [name for name, digest in now.items() if digest not in recorded.values()]:
         raise InputError(f"{', '.join(changed)} changed since {since}. {cure}")
+
+
+def refuse_edits(job: Job) -> None:
+    """Fail if a file was edited while the job ran, as it is then unknown what was read."""
+    now = scenario_hashes(job.settings) | file_hashes(job.settings)
+    refuse_changed(now, job.inputs, "the start", "Run it again.")

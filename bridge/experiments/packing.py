@@ -4,7 +4,7 @@ import dataclasses
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,11 @@ def refuse_unpackable(settings: Mapping[str, Any]) -> None:
         )
 
 
-def pack(job: Job, store: Path) -> Job:
-    """Copy all that `job` reads into `store`. Paths start at the current folder."""
+def pack(job: Job, store: Path, reads: Iterable[str]) -> Job:
+    """Copy all that `job` reads into `store`. Paths start at the current folder.
+
+    `reads` are the files that its plug-ins opened, by a path from either their own folder or this one.
+    """
     refuse_unpackable(job.settings)
     files: dict[str, str] = {}
     folders: dict[Path, str] = {}
@@ -54,6 +57,8 @@ def pack(job: Job, store: Path) -> Job:
         return keep(path, f"{folder}/{Path(name).name}")
 
     settings = with_files_renamed(job.settings, keep_named)
+    for path, name in _placed(reads, [*folders.items(), (Path.cwd(), ".")]):
+        keep(path, name)
     if scenario := sumo_scenario(job.settings):
         with tempfile.TemporaryDirectory(prefix="vanet-bridge-") as exported:
             staging.export(scenario, Path(exported))
@@ -68,9 +73,19 @@ def pack(job: Job, store: Path) -> Job:
     return dataclasses.replace(job, folder=str(store), packed={"settings": settings, "files": files})
 
 
+def _placed(reads: Iterable[str], roots: list[tuple[Path, str]]) -> list[tuple[Path, str]]:
+    """Each file with its name under each root that holds it. A root is a folder and its own new name."""
+    return [
+        (path, Path(prefix, path.relative_to(root)).as_posix())
+        for path in (Path(name).resolve() for name in reads)
+        for root, prefix in roots
+        if path.is_relative_to(root)
+    ]
+
+
 def stored(store: Path, name: str, digest: str) -> Path:
     """Where `store` holds a packed job's file."""
-    if not re.fullmatch(r"\w+(/(?!\.\.(/|$))[^/\\:]+)+", name) or not digest.isalnum():
+    if re.search(r"[\\:]", name) or {"", ".."} & set(name.split("/")) or not digest.isalnum():
         raise InputError(
             f"A bundle cannot hold the file {name!r}. Use no backslash, colon or '..' in its name."
         )

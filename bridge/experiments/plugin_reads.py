@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,13 @@ _NOT_THE_USERS = (
 
 class _Watcher:
     def __init__(self) -> None:
-        self.plugins: set[Path] = set()
+        self.active = False
         self.hashes: dict[Path, str | None] = {}
         """None for a file that is also written, such as a log."""
         sys.addaudithook(self._hear)  # For good: Python cannot remove one.
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not self.plugins or isinstance(arguments[0], int):
+        if event != "open" or not self.active or isinstance(arguments[0], int):
             return
         path = Path(os.fsdecode(arguments[0])).absolute()
         if arguments[2] & (os.O_WRONLY | os.O_RDWR):
@@ -42,26 +42,26 @@ class _Watcher:
         return is_file and not any(path.is_relative_to(folder) for folder in _NOT_THE_USERS)
 
     def _called_by_plugin(self) -> bool:
-        return any(Path(frame.f_code.co_filename) in self.plugins for frame, _ in traceback.walk_stack(None))
+        modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(None))
+        return any(name.startswith("plugin_") for name in modules)
 
 
 _watcher = functools.cache(_Watcher)
 
 
 @contextlib.contextmanager
-def watching(names: Iterable[str]) -> Iterator[dict[str, str]]:
-    """At the end, the hash of each file that the plug-ins among these `names` read inside the block."""
+def watching(wanted: bool) -> Iterator[dict[str, str]]:
+    """At the end, the hash of each file that plug-ins read inside the block, by its path from here."""
     reads: dict[str, str] = {}
-    plugins = {Path(name).resolve() for name in names if name.endswith(".py") and Path(name).is_file()}
-    if not plugins:
+    if not wanted:
         yield reads
         return
     watcher, here = _watcher(), Path.cwd()
-    watcher.plugins, watcher.hashes = plugins, {}
+    watcher.active, watcher.hashes = True, {}
     try:
         yield reads
     finally:
-        watcher.plugins = set()
+        watcher.active = False
     for path, digest in watcher.hashes.items():
         if digest:
             reads[str(path.relative_to(here) if path.is_relative_to(here) else path)] = digest

@@ -2,6 +2,7 @@
 
 import dataclasses
 import queue
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ class Pool:
         for job, hashes in zip(jobs, found, strict=True):
             job.inputs = hashes
 
-    def pack(self, job: Job, store: Path) -> Job:
-        return Job(**self._do("pack", job=dataclasses.asdict(job), store=str(store)))
+    def pack(self, job: Job, store: Path, reads: Iterable[str] = ()) -> Job:
+        return Job(**self._do("pack", job=dataclasses.asdict(job), store=str(store), reads=list(reads)))
 
     def run(self, job: Job, out: Path) -> None:
         self._do("run", job=dataclasses.asdict(job), out=str(out))

@@ -2,15 +2,13 @@
 
 import dataclasses
 import os
-import shutil
 import sys
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError, RunError
-from bridge.experiments import inputs, packing
+from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
 from bridge.experiments.named_files import join_spec
 from bridge.outputs import layout
@@ -32,28 +30,34 @@ def run_and_record(
     progress: Progress | None,
 ) -> RunFolder:
     """Run, and put in the manifest the `job` that repeats it, or why it is `not_repeatable`."""
-    plan = make_plan(values)
-    try:
-        job = _job(plan, values)
-    except InputError as reason:
-        if bundle:
-            raise
-        folder = execute(plan, out, overwrite, progress)
-        layout.amend_manifest(folder.path, not_repeatable=str(reason))
-        return folder
-    with tempfile.TemporaryDirectory(prefix="vanet-bridge-") as store:
-        if bundle:  # Before the run, during which the files may be edited.
-            job = dataclasses.replace(packing.pack(job, Path(store)), folder=layout.BUNDLE)
-        folder = execute(plan, out, overwrite, progress)
-        job.inputs |= Result(folder.path).manifest["inputs"]
+    with plugin_reads.watching(bundle) as reads:
+        plan = make_plan(values)
         try:
+            job = _job(plan, values)
+        except InputError as reason:
             if bundle:
-                shutil.copytree(store, folder.path / layout.BUNDLE, copy_function=shutil.copyfile)
-                shutil.copymode(folder.path, folder.path / layout.BUNDLE)
-            layout.amend_manifest(folder.path, job=vars(job))
-        except OSError as error:
-            raise RunError(f"Cannot write the results to {folder.path}: {error}.") from None
+                raise
+            folder = execute(plan, out, overwrite, progress)
+            layout.amend_manifest(folder.path, not_repeatable=str(reason))
+            return folder
+        if bundle:
+            packing.refuse_unpackable(job.settings)
+        folder = execute(plan, out, overwrite, progress)
+    job.inputs |= Result(folder.path).manifest["inputs"]
+    try:
+        if bundle:
+            job = _bundled(job, folder.path, reads)
+        layout.amend_manifest(folder.path, job=vars(job))
+    except (OSError, InputError) as error:
+        raise RunError(f"The results are in {folder.path}, but not what repeats them. {error}") from None
     return folder
+
+
+def _bundled(job: Job, folder: Path, reads: Iterable[str]) -> Job:
+    (folder / layout.BUNDLE).mkdir()
+    packed = packing.pack(job, folder / layout.BUNDLE, reads)
+    inputs.refuse_edits(job)
+    return dataclasses.replace(packed, folder=layout.BUNDLE)
 
 
 def _job(plan: Plan, values: Mapping[str, Any]) -> Job:

@@ -17,6 +17,7 @@ from bridge.experiments.result import SweepResult
 from bridge.experiments.sweep_folder import SweepFolder
 from bridge.interrupts import Interrupts
 from bridge.outputs import layout
+from bridge.outputs.result import Result
 
 SweepProgress = Callable[[int, int, str], None]
 """Told how many cells have ended, of how many, and what has just happened."""
@@ -80,9 +81,9 @@ def carry_out(
         folder = SweepFolder(path, experiment)
         with _saving(folder):
             cells = {folder.name_of(cell): cell for cell in experiment.cells}
+            _run_missing(folder, cells, runner, progress or (lambda *_: None))
             if bundle or (path / layout.BUNDLE).is_dir():  # A bundle stays one.
                 _bundle(folder, cells, pool, experiment)
-            _run_missing(folder, cells, runner, progress or (lambda *_: None))
     return SweepResult(path)
 
 
@@ -116,10 +117,11 @@ def _bundle(folder: SweepFolder, cells: Mapping[str, Cell], pool: Pool, experime
         layout.write_whole(store / "experiment.toml", experiment.text)
 
     def pack(name: str) -> None:
-        folder.bundled[name] = pool.pack(cells[name].job, store)
+        reads = Result(folder.path / name).manifest.get("plugin_reads", ()) if folder.has(name) else ()
+        folder.bundled[name] = pool.pack(cells[name].job, store, reads)
 
     with contextlib.closing(_in_parallel(pack, list(cells), pool)) as ended:
-        folder.failures |= {name: error for name, error in ended if error}
+        folder.failures = {name: error for name, error in ended if error} | folder.failures
 
 
 def _run_missing(

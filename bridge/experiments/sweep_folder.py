@@ -131,7 +131,9 @@ class SweepFolder:
         place = {key: shown(settings[key]) for key in keys if key in settings} | cell.values
         for engine, summary in zip(study.engines, done[name].summary.to_dict("records"), strict=True):
             # `vehicles` is both a setting and a measurement.
-            measured = {f"{key}_measured" if key in keys else str(key): summary[key] for key in summary}
+            measured = {
+                f"{key}_measured" if key in (*keys, "cell") else str(key): summary[key] for key in summary
+            }
             names = {"study": cell.study} if cell.study else {}
             yield names | place | engine["values"] | measured | {"seed": cell.seed, "cell": name}
 

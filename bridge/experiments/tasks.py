@@ -51,10 +51,10 @@ def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:
     return hashes
 
 
-def pack(job: dict[str, Any], store: str) -> dict[str, Any]:
+def pack(job: dict[str, Any], store: str, reads: list[str]) -> dict[str, Any]:
     with _working_in(job["folder"]):
-        packed = packing.pack(Job(**job), Path(store))
-        _refuse_edits(Job(**job))
+        packed = packing.pack(Job(**job), Path(store), reads)
+        inputs.refuse_edits(Job(**job))
     return dataclasses.asdict(packed)
 
 
@@ -63,10 +63,10 @@ def run(job: dict[str, Any], out: str) -> None:
     asked = Job(**job)
     if not asked.packed:
         with _working_in(asked.folder):
-            with plugin_reads.watching(asked.inputs) as reads:
+            with plugin_reads.watching(any(name.endswith(".py") for name in asked.inputs)) as reads:
                 _execute(asked, asked.settings, Path(out))
             layout.amend_manifest(Path(out), plugin_reads=reads)
-            _refuse_edits(asked)
+            inputs.refuse_edits(asked)
         return
     with tempfile.TemporaryDirectory() as folder, _working_in(folder):
         packing.unpack(asked, Path(folder))
@@ -88,11 +88,6 @@ def _execute(job: Job, settings: dict[str, Any], out: Path) -> None:
             shutil.copytree(outputs, out / layout.SUMO_OUTPUTS, dirs_exist_ok=True)
     asked = RunSettings.parse(job.settings)
     layout.amend_manifest(out, settings=asked.model_dump(mode="json"), given=sorted(asked.model_fields_set))
-
-
-def _refuse_edits(job: Job) -> None:
-    now = inputs.scenario_hashes(job.settings) | inputs.file_hashes(job.settings)
-    inputs.refuse_changed(now, job.inputs, "the start", "Run it again.")
 
 
 @contextlib.contextmanager

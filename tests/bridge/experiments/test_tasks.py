@@ -1,6 +1,7 @@
 """What workers do, called here directly."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_files_that_a_plugin_reads_by_itself_are_watched(job, tmp_path):
 def test_a_packed_job_needs_none_of_its_originals(job, tmp_path):
     tasks.run(vars(job), str(tmp_path / "plain"))
     assert "mine_helper" not in sys.modules
-    packed = tasks.pack(vars(job), str(tmp_path / "store"))
+    packed = tasks.pack(vars(job), str(tmp_path / "store"), [])
     for name in (*FILES, "scenario/own.sumocfg", "scenario/demand.rou.xml"):
         (tmp_path / name).unlink()
     tasks.run(json.loads(json.dumps(packed)), str(tmp_path / "packed"))
@@ -87,6 +88,26 @@ def test_a_packed_job_needs_none_of_its_originals(job, tmp_path):
     next(tmp_path.glob("store/*/mine_helper.py")).write_text("SIGN = -1\n", encoding="utf-8")
     with pytest.raises(bridge.InputError, match=r"mine_helper\.py was changed"):
         tasks.inspect([packed], portable=False)
+
+
+def test_a_bundle_holds_the_files_that_a_plugin_opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("code").mkdir()
+    Path("code/beside").write_text("2", encoding="utf-8")
+    Path("here").write_text("3", encoding="utf-8")
+    Path("code/m.py").write_text(
+        "from pathlib import Path\n"
+        "SIX = int(Path(__file__).with_name('beside').read_bytes()) * int(Path('here').read_bytes())\n"
+        "def six(snapshot, verdict):\n    return SIX\n",
+        encoding="utf-8",
+    )
+    run = bridge.run(
+        "random-waypoint", "lowest-id", metrics="code/m.py:six", duration=2, out="a", bundle=True
+    )
+    shutil.rmtree("code")
+    Path("here").unlink()
+    tasks.run(run.manifest["job"] | {"folder": str(run.folder / "bundle")}, str(tmp_path / "b"))
+    assert bridge.Result("b").summary.six[0] == 6
 
 
 def test_a_cluster_refuses_a_plugin_of_several_files(job):
