@@ -121,7 +121,7 @@ class TableTrace:
 
 
 def _since_1970(times: "pd.Series[pd.Timestamp]") -> Floats:
-    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
+    return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)
 
 
 class _Parquet:

@@ -82,7 +82,7 @@ class Tracks:
                 f"{apart.max():,.0f} m apart at {record['time'] / 1000:.13g} s. Remove the wrong row, "
                 "or give each vehicle its own id."
             )
-        return now[np.append(~repeated, True)]
+        return now.compress(np.append(~repeated, True))
 
     def _before(self, now: Records, key: str) -> NDArray[Any]:
         """A field of the same vehicle's previous record."""

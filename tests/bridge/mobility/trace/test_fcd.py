@@ -67,8 +67,8 @@ def test_replay_shows_what_the_live_run_does(town, play, name, monkeypatch):
     monkeypatch.setattr(fcd_xml, "BLOCK_BYTES", 3000)
     monkeypatch.setattr(spool, "WINDOW_ROWS", 128)
     needs = ["acceleration", "type", "class"]
-    live, _ = play(town / "s.sumocfg", needs, parked=True)
-    replayed, trace = play(town / name, needs, parked=True, **types(town))
+    live, _ = play(town / "s.sumocfg", needs)
+    replayed, trace = play(town / name, needs, **types(town))
     assert_same(replayed, live, needs)
     assert trace.teleports == sum(len(each.teleported) for each in live) > 0
     assert len(live[0]) == 0
@@ -96,9 +96,7 @@ def test_a_slow_teleport_across_a_junction_is_no_lane_change(play, tmp_path):
 
 def test_unrounded_traces_give_the_live_digest(town, tmp_path):
     def digest(name, **settings):
-        bridge.run(
-            town / name, out=tmp_path / name, warmup=10, duration=60, range=80, parked=True, **settings
-        )
+        bridge.run(town / name, out=tmp_path / name, warmup=10, duration=60, range=80, **settings)
         return json.loads((tmp_path / name / "manifest.json").read_bytes())["digest"]
 
     assert {digest(name, **types(town)) for name in FORMATS} == {digest("s.sumocfg")}
