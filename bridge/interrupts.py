@@ -1,10 +1,14 @@
-"""Ctrl-C and SIGTERM stop a run at once, except while an instant is being recorded."""
+"""Ctrl-C and SIGTERM stop a run at once, except where that would spoil its records or crash it."""
 
 import contextlib
 import signal
 import threading
+import traceback
 from collections.abc import Iterator
 from types import FrameType
+
+# numba calls into these while it converts a kernel's arguments and results, and crashes if they raise.
+_MUST_NOT_RAISE = ("ctypes", "namedtuple_interface", "numba.core.serialize")
 
 
 class Terminated(KeyboardInterrupt):
@@ -14,7 +18,7 @@ class Terminated(KeyboardInterrupt):
 class Interrupts:
     def __init__(self) -> None:
         self.received: KeyboardInterrupt | None = None
-        self._deferring = False
+        self._deferring = self._waiting = False
 
     @contextlib.contextmanager
     def handled(self) -> Iterator[None]:
@@ -28,18 +32,26 @@ class Interrupts:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+        self._raise_waiting()
 
     @contextlib.contextmanager
     def deferred(self) -> Iterator[None]:
-        earlier, self._deferring = self.received, True
+        """Hold signals back until the block ends, and then raise any that waits."""
+        self._deferring = True
         try:
             yield
         finally:
             self._deferring = False
-        if self.received is not earlier and self.received:
+        self._raise_waiting()
+
+    def _raise_waiting(self) -> None:
+        if self._waiting and self.received:
+            self._waiting = False
             raise self.received
 
-    def _receive(self, number: int, _: FrameType | None) -> None:
+    def _receive(self, number: int, frame: FrameType | None) -> None:
         self.received = Terminated() if number == signal.SIGTERM else KeyboardInterrupt()
-        if not self._deferring:
+        modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
+        self._waiting = self._deferring or any(name in _MUST_NOT_RAISE for name in modules)
+        if not self._waiting:
             raise self.received

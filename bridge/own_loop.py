@@ -37,10 +37,10 @@ class Bridge:
     ) -> None:
         plan = make_plan({"engines": engines, **settings})
         plan.settings.refuse((*_NOT_OURS, "sumo_options"), "a SUMO that you step yourself")
-        self._labels = list(plan.engines)
+        self._labels, self._interrupts = list(plan.engines), Interrupts()
         self._tap = SumoTap(sumo, plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
         with layout.claim(out, "own-loop", overwrite) as self._folder:
-            self._session = Session(plan, self._tap, self._folder, Interrupts())
+            self._session = Session(plan, self._tap, self._folder, self._interrupts)
         self._open = contextlib.ExitStack()
         self._open.enter_context(self._session.saving())
         self._closed = False
@@ -50,7 +50,8 @@ class Bridge:
         if self._closed:
             raise RunError("This Bridge is closed. Make a new one.")
         try:
-            return self._step()
+            with self._interrupts.handled():
+                return self._step()
         except BaseException as error:
             self.__exit__(type(error), error, error.__traceback__)
             raise

@@ -1,7 +1,10 @@
 """However a run ends, what it had is saved, the cause is named, and no process stays behind."""
 
+import ctypes
 import os
+import pickle
 import signal
+import socket
 import subprocess
 import sys
 
@@ -11,7 +14,7 @@ import pytest
 import bridge
 from bridge.mobility import simulator
 from clustering import WeightedEngine
-from tests.sumo_support import COMMAND, FLOWS, TRAFFIC, free_port, wait_until
+from tests.sumo_support import COMMAND, FLOWS, TRAFFIC, free_port, plain_sumo, wait_until
 
 BACKENDS = ["libsumo", "traci"]
 ENDLESS = FLOWS.format(end=1_000_000)
@@ -67,7 +70,12 @@ def finish(process, children):
 @posix_only
 @pytest.mark.parametrize(
     ("backend", "name", "status"),
-    [("libsumo", "SIGINT", 130), ("traci", "SIGINT", 130), ("traci", "SIGTERM", 143)],
+    [
+        ("libsumo", "SIGINT", 130),
+        ("traci", "SIGINT", 130),
+        ("libsumo", "SIGTERM", 143),
+        ("traci", "SIGTERM", 143),
+    ],
 )
 def test_a_signal_saves_a_partial_run(backend, name, status, running, tmp_path):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
@@ -79,12 +87,45 @@ def test_a_signal_saves_a_partial_run(backend, name, status, running, tmp_path):
     assert (tmp_path / "fcd.xml").read_text(encoding="utf-8").rstrip().endswith("</fcd-export>")
 
 
+def test_a_signal_while_a_kernel_takes_its_generator_is_no_crash(sumocfg, tmp_path):
+    def signal_inside_numbas_call(frame, event, _):
+        if frame.f_code is ctypes.cast.__code__ and frame.f_back.f_code.co_name == "_select_heads":
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGTERM)
+
+    def arm(timing, snapshot):
+        if snapshot.time_s == 20:
+            sys.setprofile(signal_inside_numbas_call)
+
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            bridge.run(sumocfg(TRAFFIC), out=tmp_path / "run", progress=arm)
+    finally:
+        sys.setprofile(None)
+    assert_saved_partial(tmp_path / "run", "Terminated")
+
+
 def test_a_sumo_crash_saves_a_partial_run(running, tmp_path):
     process, children = running("--backend", "traci")
     children[0].kill()
     status, message = finish(process, children)
     assert (status, "crashed or was killed" in message) == (1, True)
     assert_saved_partial(tmp_path / "run", "crashed")
+
+
+def test_a_joined_sumo_that_dies_saves_a_partial_run(sumocfg, tmp_path):
+    port = free_port()
+    with subprocess.Popen(plain_sumo("-c", sumocfg(ENDLESS), "--remote-port", port)) as sumo:
+        try:
+            with pytest.raises(bridge.RunError, match="SUMO stopped at"):
+                bridge.run(
+                    connect=f"127.0.0.1:{port}",
+                    out=tmp_path / "run",
+                    progress=lambda _, snapshot: snapshot.time_s == 20 and sumo.kill(),
+                )
+        finally:
+            sumo.kill()
+    assert_saved_partial(tmp_path / "run", "SUMO stopped")
 
 
 def test_a_closed_window_saves_a_partial_run(running, display, tmp_path):
@@ -101,8 +142,9 @@ def test_a_route_error_in_mid_run_quotes_sumo(backend, sumocfg, tmp_path):
         f'<vehicle id="{at}" depart="{at}"><route edges="{edge}"/></vehicle>'
         for at, edge in ((250, "A0B0"), (300, "A0B0"), (500, "nowhere"))
     )
-    with pytest.raises(bridge.RunError, match=r"SUMO stopped at .*'nowhere'"):
+    with pytest.raises(bridge.RunError, match=r"SUMO stopped at .*'nowhere'") as raised:
         bridge.run(sumocfg(FLOWS.format(end=600) + late), backend=backend, out=tmp_path / "run")
+    assert pickle.loads(pickle.dumps(raised.value)).args == raised.value.args  # libsumo's own cannot be.
     assert_saved_partial(tmp_path / "run", "nowhere")
 
 
@@ -153,6 +195,35 @@ def test_a_load_error_in_the_gui_is_quoted(sumocfg, display, monkeypatch, tmp_pa
     monkeypatch.setenv("DISPLAY", display)
     with pytest.raises(bridge.InputError, match=r"SUMO could not start: Error: .*test_session\.py"):
         bridge.run(sumocfg(TRAFFIC), gui=True, sumo_options=["--net-file", __file__], out=tmp_path / "run")
+
+
+@posix_only
+def test_a_port_that_is_taken_meanwhile_is_given_up_for_another(sumocfg, monkeypatch, tmp_path):
+    config, ports, launch = sumocfg(TRAFFIC, end=5), [], subprocess.Popen
+
+    def take_the_first_port(arguments, **options):
+        if "--remote-port" in arguments:
+            ports.append(int(arguments[-1]))
+            if len(ports) == 1:
+                rival.bind(("127.0.0.1", ports[0]))
+        return launch(arguments, **options)
+
+    with socket.socket() as rival:
+        monkeypatch.setattr(subprocess, "Popen", take_the_first_port)
+        assert bridge.run(config, backend="traci", out=tmp_path / "run").complete
+    assert len(set(ports)) == 2
+
+
+def test_an_interrupt_ends_a_sumo_that_still_waits_for_its_client(sumocfg, monkeypatch, tmp_path):
+    def interrupt_once_it_listens(*_):
+        (child,) = (each for each in psutil.Process().children() if "sumo" in each.name())
+        wait_until(lambda: any(each.status == psutil.CONN_LISTEN for each in child.net_connections()))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(simulator, "_open_connection", interrupt_once_it_listens)
+    with pytest.raises(KeyboardInterrupt):
+        bridge.run(sumocfg(TRAFFIC), backend="traci", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_nobody_listening(monkeypatch, tmp_path):
