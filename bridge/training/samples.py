@@ -60,9 +60,6 @@ class _Untrained(Ecfsa):
 
     report: Callable[[View, Floats], None]
 
-    def _load_network(self) -> None:
-        return None
-
     def assign(self, view: View) -> Assignment:
         assignment = super().assign(view)
         self.report(view, self.features(view))
@@ -71,7 +68,7 @@ class _Untrained(Ecfsa):
 
 def gather(settings: Mapping[str, Any], horizon_s: int) -> Samples:
     """Run a scenario with these settings of `run`, and sample it."""
-    watch, engine = LinkWatch(1000 * horizon_s, 1000 * WARMUP_S), _Untrained()
+    watch, engine = LinkWatch(1000 * horizon_s, 1000 * WARMUP_S), _Untrained(score="random")
     engine.report = lambda view, features: watch.see(view, features)  # A run copies all but functions.
     plan = make_plan({**settings, "engines": engine, "warmup": WARMUP_S, "interval": 1, "positions": False})
     with tempfile.TemporaryDirectory() as folder:

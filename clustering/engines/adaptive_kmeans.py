@@ -9,10 +9,9 @@ from clustering.arrays import NONE, Floats, Ints, kernel
 from clustering.assignment import Assignment
 from clustering.engine import Engine
 from clustering.engines.parts.dbscan import dbscan
-from clustering.engines.parts.kmeans import nearest
 from clustering.engines.parts.membership import lonely_heads
 from clustering.network.access_cell import STATION_DISTANCE, BaseStation, apart, channel_gain
-from clustering.view import View
+from clustering.view import SWITCHED_OFF, View
 
 
 class AdaptiveKmeans(Engine):
@@ -35,13 +34,14 @@ class AdaptiveKmeans(Engine):
     def assign(self, view: View) -> Assignment:
         self._station.follow(view.snapshot)
         head = np.full(len(view), NONE)
-        if len(view) <= self.trigger:
+        active = view.rows[~view.own[SWITCHED_OFF]] if SWITCHED_OFF in view.own else view.rows
+        if len(active) <= self.trigger:
             return view.assignment(head)
         radius = self.radius or view.rules.range_m
-        labels = dbscan(view.snapshot.position, self.eps or radius, self.min_points)
-        dense = np.flatnonzero(labels != NONE)  # Noise connects directly.
+        labels = dbscan(view.snapshot.position[active], self.eps or radius, self.min_points)
+        dense = active[labels != NONE]  # Noise connects directly.
         if len(dense):
-            head[dense] = self._refine(view, dense, labels[dense], radius)
+            head[dense] = self._refine(view, dense, labels[labels != NONE], radius)
             self._cap(view.snapshot.position, head, dense, radius)
             head[lonely_heads(view, head)] = NONE
         return view.assignment(head)
@@ -57,7 +57,7 @@ class AdaptiveKmeans(Engine):
         for _ in range(self.iterations):
             electorate = labels
             heads = choose_heads(position, labels, gain_db, self.gain_weight * radius)
-            labels, square = nearest(position, position[heads])
+            labels, square = nearest_heads(position, heads)
             before, objective = objective, float(square.sum())
             if np.array_equal(labels, electorate) or abs(before - objective) <= self.tolerance * objective:
                 break
@@ -94,49 +94,85 @@ def choose_heads(position: Floats, labels: Ints, gain_db: Floats, gain_worth_m: 
     Ours: the paper maximises, which picks the rim, and adds metres to a raw gain. Here the gain in dB is
     scaled from 0 to 1 within the cluster, and the best is worth w R0 metres.
     """
-    order = np.argsort(labels, kind="stable")
-    bounds = np.append(0, np.cumsum(np.bincount(labels)))
-    return order[_best_of_groups(position[order], gain_db[order], np.unique(bounds), float(gain_worth_m))]
+    sizes = np.bincount(labels)
+    order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")  # A radix sort.
+    bounds = np.append(0, np.cumsum(sizes[sizes > 0]))
+    axes = np.ascontiguousarray(position.T).take(order, axis=1)
+    return order[_best_of_groups(axes, gain_db[order], bounds, float(gain_worth_m))]
+
+
+def nearest_heads(position: Floats, heads: Ints) -> tuple[Ints, Floats]:
+    """Each point's nearest of the `heads` rows, as an index into them, and the squared distance to it.
+
+    k grows with the fleet here, so it searches outwards along x instead of trying every head.
+    """
+    order = np.argsort(position[heads, 0], kind="stable")
+    sites = position[heads[order]]
+    place, square = _search_outwards(position, sites, np.searchsorted(sites[:, 0], position[:, 0]))
+    return order[place], square
 
 
 @kernel
-def _best_of_groups(position: Floats, gain_db: Floats, bounds: Ints, gain_worth_m: float) -> Ints:
+def _search_outwards(position: Floats, sites: Floats, start: Ints) -> tuple[Ints, Floats]:
+    place, least = np.zeros(len(position), np.int64), np.empty(len(position))
+    for row in range(len(position)):
+        x, y, z = position[row, 0], position[row, 1], position[row, 2]
+        found, best = 0, np.inf
+        for step in (1, -1):
+            site = start[row] - (step < 0)
+            while 0 <= site < len(sites) and (sites[site, 0] - x) ** 2 < best:
+                square = (sites[site, 0] - x) ** 2 + (sites[site, 1] - y) ** 2 + (sites[site, 2] - z) ** 2
+                found, best = site if square < best else found, min(square, best)
+                site += step
+        place[row], least[row] = found, best
+    return place, least
+
+
+@kernel
+def _best_of_groups(axes: Floats, gain_db: Floats, bounds: Ints, gain_worth_m: float) -> Ints:
     """Exact without all pairs: mean distance is convex, so its tangent at one point bounds it at the rest."""
     best = np.empty(len(bounds) - 1, np.int64)
-    bonus, floor = np.empty(len(position)), np.full(len(position), -np.inf)
+    bonuses, floors, scratch = np.empty(len(gain_db)), np.full(len(gain_db), -np.inf), np.empty(len(gain_db))
     for group in range(len(best)):
-        first, last = bounds[group], bounds[group + 1]
-        low = high = gain_db[first]
-        for row in range(first, last):
-            low, high = min(low, gain_db[row]), max(high, gain_db[row])
-        for row in range(first, last):
-            bonus[row] = gain_worth_m * (gain_db[row] - low) / (high - low) if high > low else 0.0
-        least, tried = np.inf, first
-        best[group] = first
-        while floor[tried] < least:
-            mean, slope_x, slope_y, slope_z = _mean_distance(position, first, last, tried)
-            if (mean - bonus[tried], tried) < (least, best[group]):
-                least, best[group] = mean - bonus[tried], tried
-            x, y, z = position[tried, 0], position[tried, 1], position[tried, 2]
-            floor[tried] = np.inf
-            for row in range(first, last):
-                rise = slope_x * (position[row, 0] - x) + slope_y * (position[row, 1] - y)
-                floor[row] = max(floor[row], mean + rise + slope_z * (position[row, 2] - z) - bonus[row])
-                if floor[row] < floor[tried]:
-                    tried = row
+        rows = slice(bounds[group], bounds[group + 1])
+        x, y, z, gain = axes[0][rows], axes[1][rows], axes[2][rows], gain_db[rows]
+        bonus, floor = bonuses[rows], floors[rows]
+        low = high = gain[0]
+        for row in range(len(gain)):
+            low, high = min(low, gain[row]), max(high, gain[row])
+        for row in range(len(gain)):
+            bonus[row] = gain_worth_m * (gain[row] - low) / (high - low) if high > low else 0.0
+        least, winner, tried, lowest = np.inf, 0, 0, -np.inf
+        while lowest < least:
+            mean, slope_x, slope_y, slope_z = _mean_distance(x, y, z, tried, scratch)
+            if (mean - bonus[tried], tried) < (least, winner):
+                least, winner = mean - bonus[tried], tried
+            level = mean - slope_x * x[tried] - slope_y * y[tried] - slope_z * z[tried]
+            floor[tried] = lowest = np.inf
+            for row in range(len(gain)):
+                tangent = level + slope_x * x[row] + slope_y * y[row] + slope_z * z[row]
+                floor[row] = max(floor[row], tangent - bonus[row])
+                if floor[row] < lowest:
+                    lowest, tried = floor[row], row
+        best[group] = bounds[group] + winner
     return best
 
 
 @kernel
-def _mean_distance(position: Floats, first: int, last: int, row: int) -> tuple[float, float, float, float]:
-    """From `row` to the others of its group, and the gradient of that."""
+def _mean_distance(
+    x: Floats, y: Floats, z: Floats, row: int, inverse: Floats
+) -> tuple[float, float, float, float]:
+    """From `row` to the other points, and the gradient of that."""
+    x0, y0, z0 = x[row], y[row], z[row]
+    for other in range(len(x)):  # Apart from the sums, so that the processor takes several roots at once.
+        square = (x0 - x[other]) ** 2 + (y0 - y[other]) ** 2 + (z0 - z[other]) ** 2
+        inverse[other] = 1 / math.sqrt(square + 1e-30)
     total = slope_x = slope_y = slope_z = 0.0
-    for other in range(first, last):
-        x, y = position[row, 0] - position[other, 0], position[row, 1] - position[other, 1]
-        z = position[row, 2] - position[other, 2]
-        distance = math.sqrt(x * x + y * y + z * z)
-        if distance > 0:
-            total += distance
-            slope_x, slope_y, slope_z = slope_x + x / distance, slope_y + y / distance, slope_z + z / distance
-    others = max(last - first - 1, 1)
+    for other in range(len(x)):
+        dx, dy, dz = x0 - x[other], y0 - y[other], z0 - z[other]
+        total += (dx * dx + dy * dy + dz * dz) * inverse[other]
+        slope_x += dx * inverse[other]
+        slope_y += dy * inverse[other]
+        slope_z += dz * inverse[other]
+    others = max(len(x) - 1, 1)
     return total / others, slope_x / others, slope_y / others, slope_z / others

@@ -10,8 +10,9 @@ from clustering.assignment import Assignment
 from clustering.engine import Engine
 from clustering.engines.parts.kmeans import lloyd, nearest, seed_rows
 from clustering.engines.parts.labels import best_of_each, keep_heads, spread
+from clustering.engines.parts.timers import Period
 from clustering.network.access_cell import CellSnapshot
-from clustering.view import View
+from clustering.view import SWITCHED_OFF, View
 
 
 class FixedKmeans(Engine):
@@ -20,13 +21,14 @@ class FixedKmeans(Engine):
     centralised = True
 
     ratio: float = Field(default=30, ge=2, description="Devices per head: 30 is the paper's 1:30.")
-    period: float = Field(default=30, gt=0, description="Seconds between formations, on moving traffic.")
+    period: float = Field(
+        default=30, gt=0, le=1e6, description="Seconds between formations, on moving traffic."
+    )
 
     def start(self) -> None:
         self._head_by_key: Ints | None = None
         self._centres = np.empty((0, 3))
-        self._formed_s = -math.inf
-        self._formed_for = 0
+        self._period = Period(self.period)
 
     def assign(self, view: View) -> Assignment:
         snapshot = view.snapshot
@@ -36,26 +38,21 @@ class FixedKmeans(Engine):
             return view.assignment(self._on_the_move(view))
         if self._head_by_key is None:
             self._centres = self._partition(snapshot.registered)
-            labels, central = self._regions(snapshot.registered)
-            self._head_by_key = spread(central, labels)
+            labels, square = nearest(snapshot.registered, self._centres)
+            self._head_by_key = spread(best_of_each(labels, len(self._centres), -square), labels)
         return Assignment(self._head_by_key[snapshot.keys])
 
     def _on_the_move(self, view: View) -> Ints:
         """Regions are fixed for a period, or until the fleet has grown or shrunk by half."""
         snapshot = view.snapshot
-        resized = not 0.5 * self._formed_for < len(view) < 1.5 * self._formed_for
-        if resized or snapshot.time_s >= self._formed_s + self.period:
+        if self._period.due_or_resized(view):
             self._centres = self._partition(snapshot.position)
-            self._formed_s, self._formed_for = snapshot.time_s, len(view)
-        labels, central = self._regions(snapshot.position)
+        labels, square = nearest(snapshot.position, self._centres)
+        labels[view.own.get(SWITCHED_OFF, False)] = NONE
+        central = best_of_each(labels, len(self._centres), -square)
         sitting = keep_heads(view, labels, len(self._centres))
         return spread(np.where(sitting == NONE, central, sitting), labels)
 
     def _partition(self, position: Floats) -> Floats:
         seeds = seed_rows(position, math.ceil(len(position) / self.ratio), self.rng, trials=1)
         return lloyd(position, position[seeds], iterations=30).centres
-
-    def _regions(self, position: Floats) -> tuple[Ints, Ints]:
-        """Each point's region, and the point nearest each region's centre."""
-        labels, square = nearest(position, self._centres)
-        return labels, best_of_each(labels, len(self._centres), -square)

@@ -15,7 +15,7 @@ from clustering.network import access_cell as cell
 from clustering.network.access_channel import PERIOD_MS, Channel, ChannelRules, Report, Tally
 from clustering.seeds import stable_hash, stream
 from clustering.snapshot import Snapshot
-from clustering.view import Rules, View
+from clustering.view import SWITCHED_OFF, Rules, View
 
 
 class PeriodicReports:
@@ -68,6 +68,9 @@ class Uplink(Observer):
         tally = self._channel.tally = self._window if measured else Tally()
         before = replace(tally)
         rows, time_ms, size = self._reports.raised(verdict.snapshot)
+        if SWITCHED_OFF in view.own:
+            on = ~view.own[SWITCHED_OFF][rows]
+            rows, time_ms, size = rows[on], time_ms[on], size[on]
         if len(rows):
             self._hand_over(verdict, rows, time_ms, 8 * size)
         self._channel.run(verdict.snapshot.time_ms, verdict.snapshot.time_ms + self._rules.interval_ms)

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,9 +14,8 @@ from clustering.engines.ecfsa.elbow import inertia_curve
 from clustering.engines.ecfsa.network import FEATURES, SHIPPED, Network
 from clustering.engines.parts.kmeans import kmeans, lloyd, nearest
 from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, spread
-from clustering.view import View
+from clustering.view import NETWORK_COLUMNS, View
 
-_COUNTERS = ("energy_used_j", "packet_drops")
 _TO_FEATURE_UNITS = np.array([1000.0, 1.0])  # mW, and drops per second.
 _MEMORY_S = 10.0
 
@@ -24,16 +24,17 @@ class Ecfsa(Engine):
     """K-means by the elbow; a CNN ranks several heads per cluster, which take over in turn."""
 
     centralised = True
-    needs = _COUNTERS
+    needs = NETWORK_COLUMNS
 
     heads: int = Field(default=3, ge=1, le=20, description="Ranked heads per cluster; the first one leads.")
     k: int | None = Field(default=None, ge=1, le=5000, description="A fixed number of clusters.")
     max_k: int = Field(default=100, ge=3, le=500, description="Where the elbow's curve ends.")
+    score: Literal["cnn", "random"] = Field(default="cnn", description="The network, or an ablation.")
     weights: str | None = Field(default=None, description="A weights.npz from `train`. Default: the shipped.")
 
     def __init__(self, **parameters: object) -> None:
         super().__init__(**parameters)
-        self._network = self._load_network()
+        self._network = Network.load(Path(self.weights or SHIPPED)) if self.score == "cnn" else None
 
     def start(self) -> None:
         self._centres, self._ids = np.empty((0, 3)), np.empty(0, np.int64)
@@ -67,16 +68,14 @@ class Ecfsa(Engine):
         )
 
     def features(self, view: View) -> Floats:
-        """(N, 4) the network's inputs. Energy and drops are recent rates, as totals would only grow."""
-        rates = self._recent[:, :2] / np.maximum(self._recent[:, 2:], 1e-9) * _TO_FEATURE_UNITS
+        """(N, 4) the network's inputs. Energy and drops are recent rates, and NaN for a newcomer."""
+        seconds = self._recent[:, 2:]
+        rates = self._recent[:, :2] / np.where(seconds > 0, seconds, np.nan) * _TO_FEATURE_UNITS
         return np.column_stack([view.neighbours.degree, view.snapshot.speed, rates])
-
-    def _load_network(self) -> Network | None:
-        return Network.load(Path(self.weights or SHIPPED))
 
     def _follow_counters(self, view: View) -> None:
         """Fading sums of energy, drops and the seconds in which they were spent."""
-        counters = np.column_stack([view[name] for name in _COUNTERS]).astype(np.float64)
+        counters = np.column_stack([view[name] for name in NETWORK_COLUMNS]).astype(np.float64)
         interval_s = view.rules.interval_s
         self._recent = view.snapshot.carry(self._recent, 0.0) * math.exp(-interval_s / _MEMORY_S)
         known = (view.snapshot.previous_row != NONE)[:, None]

@@ -60,12 +60,12 @@ class Scaling:
     @classmethod
     def of(cls, features: Floats) -> "Scaling":
         logs = np.log1p(features)
-        deviation = logs.std(axis=0)
+        deviation = np.nanstd(logs, axis=0)
         # A feature that never varied in training has untrained weights, so it is switched off.
-        return cls(logs.mean(axis=0), np.where(deviation > 1e-9, deviation, np.inf))
+        return cls(np.nanmean(logs, axis=0), np.where(deviation > 1e-9, deviation, np.inf))
 
     def __call__(self, features: Floats) -> Floats:
-        scores = (np.log1p(features) - self.mean) / self.deviation
+        scores = np.nan_to_num((np.log1p(features) - self.mean) / self.deviation)  # Unknown is average.
         return np.asarray(np.clip(scores, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clustering import check_engine
-from clustering.engines.adaptive_kmeans import AdaptiveKmeans, choose_heads
+from clustering.engines.adaptive_kmeans import AdaptiveKmeans, choose_heads, nearest_heads
 from clustering.engines.fixed_kmeans import FixedKmeans
 from clustering.network.access import Uplink
 from clustering.network.access_channel import ChannelRules
@@ -29,6 +29,15 @@ def test_the_head_rule_matches_all_pairs(seed, count, worth):
         mean = np.linalg.norm(position[rows, None] - position[rows], axis=2).sum(1) / max(len(rows) - 1, 1)
         cost = mean - worth * (gain[rows] - gain[rows].min()) / (np.ptp(gain[rows]) or 1)
         assert cost[rows == head] == pytest.approx([cost.min()])
+
+
+@given(st.integers(0, 10_000), st.integers(1, 30))
+def test_the_nearest_head_matches_all_pairs(seed, count):
+    rng = np.random.default_rng(seed)
+    position, heads = rng.integers(9, size=(60, 3)).astype(float), rng.choice(60, count, replace=False)
+    squares = ((position[:, None] - position[heads]) ** 2).sum(axis=2)
+    labels, least = nearest_heads(position, heads)
+    assert list(least) == list(squares.min(axis=1)) == list(squares[np.arange(60), labels])
 
 
 def test_density_gives_k_and_noise_connects_directly():

@@ -51,6 +51,15 @@ def test_elsewhere_the_uplink_is_an_option(tmp_path):
     assert summary.uplink_throughput_kbps[0] == pytest.approx(100 * 33 * 8 / 10 / 1000, rel=0.15)
 
 
+def test_a_switched_off_radio_neither_heads_nor_reports(tmp_path):
+    engines = ["adaptive-kmeans", "fixed-kmeans", "ecfsa,k=1"]
+    settings = {"vehicles": 3, "range": 1000, "duration": 20, "uplink": "lte-m", "report_period": 1}
+    result = bridge.run("random-waypoint", engines, fail_heads=1, fail_at=5, out=tmp_path, **settings)
+    late = result.timeline.query("time >= 10").groupby("engine")
+    assert list(late.members.min()) == [1, 1, 1]
+    assert list(late.reports_delivered.mean()) == pytest.approx([2, 2, 2], abs=0.2)
+
+
 @pytest.mark.parametrize(
     ("scenario", "settings", "message"),
     [

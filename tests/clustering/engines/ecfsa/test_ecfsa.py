@@ -53,6 +53,14 @@ def test_a_head_that_hears_none_of_its_cluster_steps_down():
     assert set(step(world, {**vehicles, first: (900, 0)}).values()) == {second}
 
 
+def test_with_no_history_yet_a_slow_vehicle_leads():
+    rng = np.random.default_rng(1)
+    speeds = np.linspace(25, 1, 60)
+    vehicles = {f"v{n:02}": (*rng.uniform(0, 130, 2), speed, 0) for n, speed in enumerate(speeds)}
+    (head,) = set(step(World(Ecfsa(k=1)), vehicles).values())
+    assert vehicles[head][2] < 8
+
+
 def test_the_inputs_are_rates():
     world = World(Ecfsa())
     for second in range(30):
