@@ -44,7 +44,7 @@ def engine_class(name: str) -> type[Engine]:
         except Exception as error:
             raise InputError(f"Engine {name!r} failed to load:\n{plugins.users_traceback(error)}") from error
     else:
-        raise InputError(f"{unknown_name('engine', name, engine_names())}\n{_SPEC_FORMS}")
+        raise InputError(f"{unknown_name('engine', name, engine_names())} {_SPEC_FORMS}")
     if not (isinstance(found, type) and issubclass(found, Engine)):
         raise InputError(f"{name!r} is not a subclass of clustering.Engine or clustering.WeightedEngine.")
     if inspect.isabstract(found):
