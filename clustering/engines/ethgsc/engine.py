@@ -33,7 +33,7 @@ class EtHgSC(Engine):
     k: int | None = Field(default=None, ge=1, le=500, description="A fixed number of clusters.")
     max_k: int = Field(default=20, ge=2, le=100, description="The most clusters that the search tries.")
     small_group: float = Field(
-        default=0.5,
+        default=0.25,
         ge=0,
         description="A cut-off group below this share of a cluster's mean size is ranked last.",
     )

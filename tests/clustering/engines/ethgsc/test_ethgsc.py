@@ -57,6 +57,19 @@ def test_k_can_be_fixed():
     assert len(run.assignment.roadside) == len(set(run.cluster.values())) == 2
 
 
+def test_stray_cars_do_not_use_up_the_clusters_but_pairs_still_get_one():
+    def units_in_town(run, outside):
+        run.step({f"t{place}": (50 * place, 0) for place in range(100 - len(outside))} | outside)
+        return np.count_nonzero(run.assignment.roadside[:, 1] == 0)
+
+    strays = {f"s{place}": (300 * place, 500) for place in range(20)}
+    assert units_in_town(Run("k=20,small_group=0"), strays) < 5
+    assert units_in_town(Run("k=20"), strays) > 10
+    run = Run("k=20")
+    units_in_town(run, {"p0": (0, 900), "p1": (50, 900)})
+    assert 900 in run.assignment.roadside[:, 1]
+
+
 def test_forming_again_on_the_same_traffic_changes_nothing():
     run = Run("period=1,k=3")
     first = run.step(TOWNS), run.cluster
