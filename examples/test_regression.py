@@ -25,5 +25,5 @@ def test_results_have_not_changed(tmp_path):
         bridge.run("berlin", [ENGINE], out=baseline, **SETTINGS)
         pytest.skip(f"stored a new baseline in {baseline}")
     result = bridge.run("berlin", [ENGINE], out=tmp_path, **SETTINGS)
-    differences = bridge.check(result.folder, against=baseline, rtol=1e-6)
-    assert differences.empty, differences.to_string()
+    comparison = bridge.check(result.folder, against=baseline, rtol=1e-6)
+    assert comparison.matched, str(comparison)
