@@ -55,7 +55,7 @@ class Radio:
 
     def connect(self, snapshot: Snapshot) -> tuple[LossyLinks, Neighbours]:
         reception, position = self._reception, snapshot.position
-        signals = self._propagation.signals(position)
+        signals = self._propagation.signals(snapshot)
         sensed, senders = _sense(signals.start, signals.level, reception.sensed)
         load = senders * self._transceiver.beacon_rate_hz * reception.frame_s
         load_row, noise_row = reception.load_rows(load), reception.noise_rows(self._jamming_mw(position))

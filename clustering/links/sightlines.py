@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from clustering.arrays import kernel
 from clustering.links.walls import Walls
 
-CLEAR, UNSURE, BLOCKED = range(3)
+CLEAR, UNSURE, BLOCKED, BLOCKED_TWICE = range(4)
+LEAST_WALLS = (0, 0, 2, 4)
+"""For each answer, between two points that are outdoors."""
 _SLOPES = 128
 _SPACING_M = 3.0
 _STRETCHES_PER_REACH = 30  # So that a link's bits fit in one 32-bit window.
@@ -95,4 +97,6 @@ def look_up(flat: NDArray[np.uint32], word: int, shift: int, span: int) -> int:
     """A wall in the stretch of either end may lie beyond that end, which gives UNSURE."""
     window = (np.int64(flat[np.uint64(word)]) | np.int64(flat[np.uint64(word + 1)]) << 32) >> shift
     ends = 1 << span
-    return int(window & (2 * ends - 1) != 0) + int(window & (ends - 1) & ~1 != 0)
+    between = window & (ends - 1) & ~1
+    but_one = between & (between - 1)
+    return int(window & (2 * ends - 1) != 0) + int(between != 0) + int(but_one & (but_one - 1) != 0)

@@ -100,7 +100,8 @@ def _count_enclosing(first: NDArray[np.int32], pieces: NDArray[np.float32], loca
         if not (0 <= x < side and 0 <= y < side):
             continue
         for row in range(max(int(y - _SLACK), 0), min(int(y + _SLACK) + 1, side)):
-            for piece in range(first[0, row, 0], first[0, row, min(int(x + _SLACK) + 1, side)]):
+            end = first[0, row, min(int(x + _SLACK) + 1, side)]
+            for piece in range(np.uint64(first[0, row, 0]), np.uint64(end)):
                 below, above = pieces[piece, 1] - y, pieces[piece, 3] - y
                 if (below > 0) != (above > 0):
                     share = below / (below - above)

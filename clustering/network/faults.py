@@ -120,9 +120,8 @@ class Faults(Observer):
         """The shared tables, less all that the failed vehicles have sent or heard since."""
         snapshot, shared = view.snapshot, view.neighbours
         kept = ~(off[shared.owner] | off[shared.other])
-        owner, other, distance, slot = (
-            each[kept] for each in (shared.owner, shared.other, shared.distance, shared.slot)
-        )
+        owner, other, slot = shared.owner[kept], shared.other[kept], shared.slot[kept]
+        distance = shared.distance[kept]
         heard = shared.heard_position, shared.heard_velocity, shared.heard_age_s
         if (old := self._remembered) and (live := self._still_listed(old, snapshot)).any():
             rows = snapshot.rows_of(old.owner[live])

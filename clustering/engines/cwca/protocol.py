@@ -12,7 +12,7 @@ from clustering.arrays import NONE, Bools, Floats, Ints
 from clustering.assignment import GONE, Assignment, Table
 from clustering.engine import Engine
 from clustering.engines.cwca.factors import Condition, Factors, PowerDraw
-from clustering.engines.cwca.roster import NEVER, Roster, ages_ms, ranks
+from clustering.engines.cwca.roster import NEVER, Roster, ages_ms, in_touch, ranks
 from clustering.engines.parts.election import candidates, contest
 from clustering.engines.parts.membership import join
 from clustering.engines.parts.timers import Period, Stopwatch
@@ -132,9 +132,8 @@ class SlottedEngine(Engine):
         head[heads[inviting]], cluster_of[heads[inviting]] = heads[inviting], inviting
 
         def nearness(chooser: Ints, link: Ints) -> Floats:
-            far = tables.other[link]
-            age_ms = np.maximum(ages_ms(view, chooser, far), ages_ms(view, far, chooser))
-            return np.where(age_ms < self._cycle_ms, -tables.distance[link], -np.inf)
+            heard = in_touch(view, chooser, tables.other[link], self._cycle_ms)
+            return np.where(heard, -tables.distance[link], -np.inf)
 
         join(view, head, nearness, "nearest head")
         rows = np.flatnonzero((head >= 0) & (head != view.rows))
@@ -226,15 +225,17 @@ class SlottedEngine(Engine):
 
     def _confirm_members(self, view: View) -> None:
         """C_Clustering, C_Reply and C_Update take one frame, if HELLOs get through both ways; else again."""
-        roster, seats, now_ms = self._roster, self._roster.seats, view.snapshot.time_ms
-        in_touch = (roster.listen(view) < self._cycle_ms) | (not self.exchange)
-        joining = (
-            in_touch
-            & (seats["joined_ms"] == NEVER)
-            & (roster.clusters["open_ms"] <= now_ms)[seats["cluster"]]
-        )
-        frame_ends_ms = np.ceil((seats["cluster"][joining] + 1) * self._cycle_ms / len(roster.clusters))
-        seats["joined_ms"][joining] = now_ms + frame_ends_ms * self.exchange
+        snapshot, seats, clusters = view.snapshot, self._roster.seats, self._roster.clusters
+        invited = (clusters["open_ms"] <= snapshot.time_ms)[seats["cluster"]]
+        joining = np.flatnonzero(invited & (seats["joined_ms"] == NEVER))
+        if not self.exchange:
+            seats["joined_ms"][joining] = snapshot.time_ms
+            return
+        cluster = seats["cluster"][joining]
+        rows, heads = snapshot.rows_of(seats["key"][joining]), snapshot.rows_of(clusters["head"][cluster])
+        heard = in_touch(view, rows, heads, self._cycle_ms)
+        frame_ends_ms = np.ceil((cluster[heard] + 1) * self._cycle_ms / len(clusters))
+        seats["joined_ms"][joining[heard]] = snapshot.time_ms + frame_ends_ms
 
     def _assignment(self, view: View) -> Assignment:
         snapshot, seats, clusters = view.snapshot, self._roster.seats.copy(), self._roster.clusters.copy()

@@ -76,15 +76,14 @@ class Roster:
         self.seats["heard_ms"][renewed] = self.seats["seen_ms"][renewed] = open_ms
         self.seats["joined_ms"][renewed] = NEVER
 
-    def listen(self, view: View) -> Floats:
-        """Note the HELLOs between heads and seats. Gives each seat's age of the older direction, in ms."""
+    def listen(self, view: View) -> None:
+        """Note the HELLOs between heads and the holders of their seats."""
         snapshot, seats = view.snapshot, self.seats
         rows, heads = snapshot.rows_of(seats["key"]), snapshot.rows_of(self.head_of_seat)
         down, up = ages_ms(view, rows, heads), ages_ms(view, heads, rows)
         seats["heard_ms"] = np.maximum(seats["heard_ms"], snapshot.time_ms - down)
         seats["seen_ms"] = np.maximum(seats["seen_ms"], snapshot.time_ms - up)
         np.maximum.at(self.clusters["heard_ms"], seats["cluster"], seats["heard_ms"])
-        return np.asarray(np.maximum(down, up))
 
     def spare_slots(self, cluster: Ints, choice: Ints, frame: int) -> Ints:
         """The `choice`-th free slot of each `cluster`, whose frame has `frame` slots."""
@@ -109,6 +108,11 @@ def ages_ms(view: View, listener: Ints, speaker: Ints) -> Floats:
     """How long ago each row heard its partner; infinite if it has no entry, or either row is NONE."""
     tables = view.neighbours
     return _ages_ms(tables.start, tables.other, tables.slot, tables.heard_age_s, listener, speaker)
+
+
+def in_touch(view: View, rows: Ints, partners: Ints, within_ms: int) -> Bools:
+    """Whether each row and its partner have both heard the other lately."""
+    return np.maximum(ages_ms(view, rows, partners), ages_ms(view, partners, rows)) < within_ms
 
 
 @kernel

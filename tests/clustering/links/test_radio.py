@@ -74,20 +74,22 @@ def test_building_loss_equals_clipping_each_box(seed):
 
 
 def test_the_radio_takes_the_building_loss_off_the_signal():
-    position = np.array([(0.0, 0, 0), (50, 0, 0)])
-    signals = Propagation(23, -91, walls_of(BLOCK)).signals(position)
+    signals = Propagation(23, -91, walls_of(BLOCK)).signals(snapshot_of({"a": (0, 0), "b": (50, 0)}))
     assert signals.level.tolist() == level_of(23 - 30 - path_loss_db([50.0, 50.0])).tolist()
 
 
 @pytest.mark.parametrize(("far_off", "most_wrong"), [(None, 0.0), (500, 0.02), (40_000, 0.0)])
 def test_signals_agree_with_tracing_every_pair(far_off, most_wrong):
-    """In the open; among blocks, where long links go by the nearest sightline; on a map too large for those."""
+    """In the open; among blocks, where links go by the nearest sightline; on a map too large for those."""
     rng = np.random.default_rng(1)
     blocks = [box(x, y, 70, 70) for x in range(0, 500, 100) for y in range(0, 500, 100) if (x + y) % 300]
     walls = walls_of(*blocks, box(far_off, far_off, 9, 9)) if far_off else NO_WALLS
     position = rng.uniform(-150, 650, (200, 3)) * (1, 1, 0.01)
     propagation = Propagation(23, -91, walls)
-    start, other, level = propagation.signals(position)
+    fleet, ids = Fleet(), [f"{number:03}" for number in range(-1, 200)]
+    earlier = np.vstack([(0, 0, 0), position + 50 * rng.integers(2, size=(200, 1))])  # Half stand still.
+    propagation.signals(fleet.snapshot(0, ids, earlier, 0 * earlier))
+    start, other, level = propagation.signals(fleet.snapshot(1000, ids[1:], position, 0 * position))
     owner = np.repeat(np.arange(200), np.diff(start))
     assert (np.diff(owner * 200 + other) > 0).all()
     near, far = np.nonzero(~np.eye(200, dtype=bool))

@@ -1,4 +1,4 @@
-import dataclasses
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -41,7 +41,7 @@ def played(engine, flows, vehicles=CHAIN, instants=1, **options):
 def paths(world, sink):
     verdict = world.outcome.verdict
     start, hops = find_routes(verdict, world.rules, np.full(len(verdict.head), sink))
-    return [hops.receiver[begin:end].tolist() for begin, end in zip(start[:-1], start[1:], strict=True)]
+    return [hops.receiver[begin:end].tolist() for begin, end in pairwise(start)]
 
 
 def test_routes_run_from_member_to_head_to_gateways():
@@ -76,13 +76,13 @@ def test_a_route_exists_exactly_between_connected_vehicles_and_follows_links(see
         queue += fresh
     for source, path in enumerate(paths(world, sink)):
         assert path[-1:] == ([sink] if source in reached - {sink} else [])
-        assert all(far in verdict.links.of(row) for row, far in zip([source, *path], path, strict=False))
+        assert all(far in verdict.links.of(row) for row, far in pairwise([source, *path]))
 
 
 def test_delivery_delay_and_throughput_by_hand():
     world = played(Fixed(), Flows(destination="head"), instants=4)
     summary = world.summary()
-    assert summary["delivery_ratio"] == 1 * 3 / 4  # The loner's packets count, and are lost.
+    assert summary["delivery_ratio"] == 3 / 4  # The loner's packets count, and are lost.
     assert summary["throughput_kbit_per_s"] == 3 * 512 * 8 / 1000
     assert summary["delay_ms"] == pytest.approx(1000 * FRAME_S + 0.032 + 13.5 * 0.013 + 0.096, rel=1e-3)
     assert world.outcome.view["packet_drops"].tolist() == [0, 0, 0, 0, 0, 3]
@@ -102,9 +102,11 @@ def test_a_loners_energy_is_that_of_its_hellos():
 
 
 def test_a_relay_that_is_offered_more_than_it_can_send_drops_packets():
-    world = played(Fixed(), Flows(rate_hz=900, sinks=6), instants=2)
-    assert world.outcome.view["packet_drops"][:5].sum() > 0
-    assert world.summary()["delay_ms"] > 50
+    one_cluster = {name: (number, 0) for number, name in enumerate("abcdef")}
+    light, heavy = (played(Fixed((0,) * 6), Flows(rate), one_cluster, 2) for rate in (10, 500))
+    assert light.summary()["delivery_ratio"] == 1
+    assert heavy.outcome.view["packet_drops"].nonzero()[0].tolist() == [0]
+    assert heavy.summary()["delay_ms"] > 10 * light.summary()["delay_ms"]
 
 
 @pytest.mark.parametrize("retries", [0, 1])
@@ -139,7 +141,7 @@ def test_members_of_a_failed_head_recover_once_it_leaves_their_tables(lossy, rec
 
 
 def test_a_member_with_nobody_else_in_range_is_left_disconnected():
-    failure = dataclasses.replace(Failure(1000), vehicles=("a",))
+    failure = Failure(1000, vehicles=("a",))
     world = World(create_engine("lowest-id")[1], observers=[Faults(failure)])
     for _ in range(3):
         world.step({"a": (0, 0), "b": (150, 0), "c": (160, 0), "d": (-150, 0)})

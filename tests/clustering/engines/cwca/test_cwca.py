@@ -98,7 +98,7 @@ def test_interference_moves_the_head_away_from_a_jammer():
     ring["centre"] = (0, 0)
 
     def head(**weights):
-        radio = Radio(Rules(), Transceiver(), jammers=[Jammer((0, 0, 40), 0.002)])
+        radio = Radio(Rules(), Transceiver(), jammers=[Jammer((0, 0, 20), 0.002)])
         engine = Cwca(clusters=1, connectivity_weight=0, **weights)
         return {name for name, head in formed(engine, ring, link_model=radio)[1].items() if name == head}
 
