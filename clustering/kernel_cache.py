@@ -12,7 +12,7 @@ from numba.core.runtime import rtsys
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba would first import all that compiling needs, SciPy included, which takes a quarter of a second.
+        # numba would first import all that compiling needs, SciPy included: a quarter of a second.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)

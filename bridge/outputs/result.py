@@ -24,7 +24,7 @@ class Result:
             written_as = int(self.manifest["format"])
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(
-                f"{folder} has no readable {layout.MANIFEST}. Give a folder that `vanet-bridge run` wrote."
+                f"{folder} has no readable {layout.MANIFEST}. Give a folder that `run` or `sweep` wrote."
             ) from None
         if written_as > layout.FORMAT:
             raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bridge.errors import EngineError
 from bridge.mobility.source import Traffic
 from bridge.outputs import layout
 from bridge.outputs.decisions import DecisionLog
@@ -19,6 +20,7 @@ from bridge.settings.run import RunSettings
 from bridge.version import versions
 from clustering.assignment import Table
 from clustering.metrics.referee import ratio
+from clustering.plugins import users_traceback
 from clustering.step import Arena, Outcome
 from clustering.view import Rules
 
@@ -163,15 +165,22 @@ class RunFolder:
     def _write_diagnostics(self) -> None:
         tables: dict[str, dict[str, Any]] = {}
         for (label, name), (time_s, table) in self._diagnostics.items():
-            columns = (table() if callable(table) else table).items()
-            plain = {column: _json_values(values) for column, values in columns}
+            try:
+                columns = (table() if callable(table) else table).items()
+                plain = {str(column): _json_values(values) for column, values in columns}
+            except Exception as error:
+                raise EngineError(
+                    f"Engine {label!r}: the table {name!r} must be a dict of columns.\n{users_traceback(error)}"
+                ) from error
             tables.setdefault(label, {})[name] = {"time_s": time_s, "columns": plain}
         if tables:
-            layout.write_whole(self.path / layout.DIAGNOSTICS, json.dumps(tables, ensure_ascii=False))
+            layout.write_whole(
+                self.path / layout.DIAGNOSTICS, json.dumps(tables, ensure_ascii=False, default=str)
+            )
 
 
 def _json_values(values: Any) -> Any:
     array = np.asarray(values)
-    return (
-        np.where(np.isfinite(array), array.astype(object), None) if array.dtype.kind == "f" else array
-    ).tolist()
+    if array.dtype.kind == "f":
+        array = np.where(np.isfinite(array), array.astype(object), np.array(None))
+    return array.tolist()

@@ -37,7 +37,8 @@ class WeightedEngine(Engine):
 
     def assign(self, view: View) -> Assignment:
         terms = self._checked_terms(view)
-        score: Floats = sum(terms.values(), np.zeros(len(view)))
+        with np.errstate(invalid="raise"):  # Terms of +inf and -inf leave a vehicle with no rank.
+            score: Floats = sum(terms.values(), np.zeros(len(view)))
 
         def prefer(_: Ints, link: Ints) -> Floats:
             return self.prefer(view, link, score)
@@ -53,7 +54,10 @@ class WeightedEngine(Engine):
         terms = {name: np.asarray(term, np.float64) for name, term in given.items()}
         for name, term in terms.items():
             if term.shape != (len(view),):
-                raise ValueError(f"Score term {name!r} has shape {term.shape} for {len(view)} vehicles.")
+                raise ValueError(
+                    f"Score term {name!r} has shape {term.shape} for {len(view)} vehicles. "
+                    "Reduce a value per link with `view.neighbours.mean`."
+                )
             if np.isnan(term).any():
                 vehicle = view.snapshot.ids[np.argmax(np.isnan(term))]
                 raise ValueError(f"Score term {name!r} is NaN for vehicle {vehicle!r}.")

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 
 import numpy as np
@@ -94,6 +95,16 @@ def test_a_metric_is_a_column_like_any_other(run):
         run("sdpc", name="clash", metrics={"heads": len})
     with pytest.raises(bridge.EngineError, match="Metric 'speeds' failed at 0 s"):
         run("sdpc", name="array", metrics={"speeds": lambda snapshot, verdict: snapshot.speed})
+
+
+def test_a_bad_diagnostic_table_names_its_engine_and_keeps_the_results(run, tmp_path):
+    class Talkative(Busy):
+        def assign(self, view):
+            return dataclasses.replace(super().assign(view), tables={"notes": [1, 2]})
+
+    with pytest.raises(bridge.EngineError, match="'Talkative': the table 'notes'"):
+        run(Talkative())
+    assert bridge.Result(tmp_path / "run").summary.coverage[0] > 0.5
 
 
 @given(st.lists(st.text("=+-@'\",;\t\n 07aNAب", min_size=1).filter(str.strip) | st.just("NA"), min_size=1))
