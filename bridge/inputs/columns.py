@@ -29,8 +29,10 @@ class Column(NamedTuple):
 
 METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "km": 1000.0, "ft": 0.3048}
 DEGREES = {"deg": 1.0, "degrees": 1.0}
+# Beside `id`, a bare `vehicle` or `device` may be the kind or the make.
 VEHICLE_ID = Meaning(
-    "vehicleid vehid vehicle veh carid taxiid busid nodeid deviceid trackid id vid car taxi node device name",
+    "vehicleid vehid carid taxiid busid nodeid deviceid trackid id vid vehicle veh car taxi node device "
+    "driverid tripid objectid agentid userid name",
     text=True,
 )
 POSITION = {

@@ -23,6 +23,7 @@ CHUNK_ROWS = 32_768
 _SAMPLE_CHARACTERS = 200_000
 _TITLE_LINES = 50
 _SEPARATORS = ",;\t| "
+_COMMENT_MARKS = "#%"  # NumPy and MATLAB write the header as a comment.
 # Before 3.1, pandas may miss a float's last bit unless asked; from then on it deprecates the request.
 _EXACT_FLOATS: dict[str, Any] = (
     {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
@@ -104,7 +105,7 @@ class Table:
             self._not_text()
         lines = sample.split("\n")[: -1 if len(sample) == _SAMPLE_CHARACTERS else None]
         self._header_line, self._separator = self._find_header(lines, meanings, required)
-        self.headings = _cells(lines[self._header_line - 1], self._separator)
+        self.headings = _cells(lines[self._header_line - 1].lstrip(_COMMENT_MARKS), self._separator)
         self.columns = match_columns(self.headings, meanings)
         self._sample = lines[self._header_line :]
 

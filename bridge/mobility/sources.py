@@ -27,7 +27,7 @@ def is_trace(scenario: str) -> bool:
     name = path.name.lower().removesuffix(".gz").removesuffix(".bz2")
     if name.endswith(_TABLE_SUFFIXES):
         return True
-    if name.endswith(_SCENARIO_SUFFIXES) or not path.suffix:
+    if name.endswith(_SCENARIO_SUFFIXES):
         return False
     root = xml_files.root_of(path)
     return root == "fcd-export" or (name.endswith(".xml") and root not in _SCENARIO_ROOTS)

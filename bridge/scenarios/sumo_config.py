@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bridge import sumo_install
+from bridge.inputs.clock import clock_seconds
 from bridge.scenarios import xml_files
 from bridge.scenarios.cache import cached
 from clustering.errors import InputError
@@ -116,8 +117,7 @@ def locate(name: str, named_in: Path) -> Path:
 def seconds(options: Mapping[str, str], name: str, default: float) -> float:
     """A time option, which is a number or `[days:]hours:minutes:seconds`."""
     try:
-        parts = [float(part) for part in options.get(name, str(default)).split(":")]
-        return sum(part * unit for part, unit in zip(reversed(parts), (1, 60, 3600, 86400), strict=False))
+        return clock_seconds(options.get(name, str(default)))
     except ValueError:
         raise InputError(f"The configuration's {name}={options[name]!r} is no time: give seconds.") from None
 

@@ -21,9 +21,11 @@ _KNOWN_TYPES = {
     "default_railtype": "rail",
     "default_pedtype": PERSON,
     "default_containertype": PERSON,
+    "person": PERSON,
     "car": "passenger",
     "lorry": "truck",
     "bike": "bicycle",
+    "cyclist": "bicycle",
     "train": "rail",
 }
 

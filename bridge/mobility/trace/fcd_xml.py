@@ -11,8 +11,8 @@ from xml.parsers import expat
 
 import numpy as np
 
+from bridge.inputs.clock import clock_seconds
 from bridge.inputs.columns import Column, Meaning, match_columns, missing
-from bridge.mobility.trace.clock import clock_seconds
 from bridge.mobility.trace.fields import Batch
 from bridge.scenarios import xml_files
 from clustering.arrays import Floats, Ints

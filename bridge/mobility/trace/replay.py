@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bridge.inputs.clock import EPOCH_S
 from bridge.mobility.conventions import velocity_and_heading
 from bridge.mobility.source import PARAMETER_PREFIX, Source, Timing, milliseconds
 from bridge.mobility.trace.classes import Admission
@@ -85,6 +86,7 @@ class Replay(Source):
             self._hold_ms = np.zeros_like(self._final_ms)
             max_gap_ms = self._hold_ms + recording.step_ms
         else:
+            survey.check_ids()
             survey.check_units(self._project)
             self._hold_ms = _GAP_IN_PERIODS * (periods_ms := survey.periods_ms())
             if settings.max_gap is not None:
@@ -213,6 +215,11 @@ def _require_columns(recording: Recording, needs: Collection[str]) -> None:
 
 def _timing(recording: Recording, settings: RunSettings, origin_ms: int) -> Timing:
     first_ms, last_ms = recording.first_ms - origin_ms, recording.last_ms - origin_ms
+    if last_ms - first_ms > 1000 * MAX_SECONDS and recording.first_ms < 1000 * EPOCH_S[0] < recording.last_ms:
+        raise InputError(
+            f"{recording.file.path} has dates or epoch times, but also the stray time "
+            f"{recording.first_ms / 1000:.13g}, as from a clock that was not set. Remove those rows."
+        )
     if settings.duration is None and last_ms - first_ms > 1000 * MAX_SECONDS:
         raise InputError(
             f"{recording.file.path} runs from time {recording.first_ms / 1000:.13g} to "

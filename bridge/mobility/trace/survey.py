@@ -16,6 +16,8 @@ Projection = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _ENOUGH_MOVES = 2000
 _FEW_MOVES = 5
+_DRIVING_M_PER_S = 2.0
+_CREEPING_M_PER_S = 0.1
 _SLOWEST_PERIOD_MS = 300_000
 _SPREADSHEET_DAYS = (30_000, 70_000)  # The years 1982 to 2091.
 _MOST_PAIRS = 200_000
@@ -107,6 +109,14 @@ class Survey:
         projection: Projection = pyproj.Proj(proj="sterea", lon_0=lon, lat_0=lat, ellps="WGS84")
         return projection
 
+    def check_ids(self) -> None:
+        """Refuse a log whose ids number its rows: each fix would be a vehicle of its own, standing still."""
+        if not self._repeats and self._recording.last_ms > self._recording.first_ms:
+            raise InputError(
+                f"No {self._heading('id')!r} in {self._path} occurs twice, so that column names rows, "
+                "not vehicles. Name the vehicles' column vehicle_id."
+            )
+
     def check_units(self, project: Projection | None) -> None:
         """Refuse a log whose times, speeds or headings do not fit its positions, as in another unit."""
         first, last = _SPREADSHEET_DAYS
@@ -117,22 +127,47 @@ class Survey:
             )
         east, north = self._moves(project)
         speed, columns = np.hypot(east, north) / self._seconds, self._recording.file.columns
-        driving = (speed > 2) & (self._seconds <= 60)
         if "speed" in columns:
-            ratios = ((self._before["speed"] + self._after["speed"]) / 2)[driving] / speed[driving]
-            if not 0.5 < (ratio := _median(ratios, 1)) < 1.75:
-                raise InputError(
-                    f"In {self._path}, {columns['speed'].heading!r} is {ratio:.2g} times what the positions "
-                    "and times give. Put each unit in its column's name (speed_kmh, speed_mph, speed_knots, "
-                    "time_ms, x_ft), or remove the speed."
-                )
+            self._check_speeds(speed)
         if "angle" in columns:
-            off = abs((self._after["angle"] - np.degrees(np.arctan2(east, north)) + 180) % 360 - 180)
-            if (degrees := _median(off[driving & (self._seconds <= 10)], 0)) > 40:
-                raise InputError(
-                    f"In {self._path}, {columns['angle'].heading!r} is {degrees:.0f}° off the way that the "
-                    "vehicles move. Give degrees clockwise from north, or remove the column."
-                )
+            self._check_headings(speed, np.degrees(np.arctan2(east, north)))
+        self._check_pace(speed[speed > 0], in_degrees=project is not None)
+
+    def _check_speeds(self, speed: Floats) -> None:
+        # Between rare fixes a vehicle stops and turns, so only a gross misfit tells.
+        longest_s, low, high = (60, 0.5, 1.75) if self.period_ms <= 60_000 else (np.inf, -1, 2.75)
+        driving = (speed > _DRIVING_M_PER_S) & (self._seconds <= longest_s)
+        ratios = ((self._before["speed"] + self._after["speed"]) / 2)[driving] / speed[driving]
+        if not low < (ratio := _median(ratios, 1)) < high:
+            raise InputError(
+                f"In {self._path}, {self._heading('speed')!r} is {ratio:.2g} times what the positions "
+                "and times give. Put each unit in its column's name (speed_kmh, speed_mph, speed_knots, "
+                "time_ms, x_ft), or remove the speed."
+            )
+
+    def _check_headings(self, speed: Floats, course: Floats) -> None:
+        longest_s, most = (10, 40) if self.period_ms <= 10_000 else (60, 65)
+        driving = (speed > _DRIVING_M_PER_S) & (self._seconds <= longest_s)
+        off = abs((self._after["angle"] - course + 180) % 360 - 180)
+        if (degrees := _median(off[driving], 0)) > most:
+            raise InputError(
+                f"In {self._path}, {self._heading('angle')!r} is {degrees:.0f}° off the way that the "
+                "vehicles move. Give degrees clockwise from north, or remove the column."
+            )
+
+    def _check_pace(self, moving: Floats, in_degrees: bool) -> None:
+        """Milliseconds or kilometres under a plain heading make all traffic a thousand times too slow."""
+        file = self._recording.file
+        names = [] if file.dated or file.columns["time"].factor else ["time_ms, time_min or time_s"]
+        names += [] if in_degrees or file.columns["x"].factor else ["x_km and y_km, or x_m and y_m"]
+        if names and len(moving) >= _FEW_MOVES and (pace := np.quantile(moving, 0.9)) < _CREEPING_M_PER_S:
+            raise InputError(
+                f"The vehicles in {self._path} would creep at {pace:.2g} m/s or so. "
+                f"Put the units in the columns' names: {'; '.join(names)}."
+            )
+
+    def _heading(self, key: str) -> str:
+        return self._recording.file.columns[key].heading
 
     def _moves(self, project: Projection | None) -> tuple[Floats, Floats]:
         start, end = ((each["x"], each["y"]) for each in (self._before, self._after))

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bridge.inputs import table
+from bridge.inputs.clock import CLOCK_TIME, EPOCH_S, clock_seconds
 from bridge.inputs.columns import Column, Meaning, match_columns, missing, squashed
 from bridge.inputs.table import Rows, Table
-from bridge.mobility.trace.clock import CLOCK_TIME, clock_seconds
 from bridge.mobility.trace.fields import REQUIRED, Batch
 from clustering.arrays import Floats
 from clustering.errors import InputError
 
-_EPOCH_S = (1e8, 4.2e9)  # The years 1973 to 2103.
 _SUMO_HEADINGS = {"time", "id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope"}
 _ISO_TIME = r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\s*\d.*"
 _ZONE = r".*[T ].*\d\s*(?:Z|[-+]\d\d(?::?\d\d)?)"
@@ -34,18 +33,26 @@ class TableTrace:
         unused = {"x", "y", "lon", "lat"} - set(self._axes)
         if "date" in columns and columns["date"].place == columns["time"].place:
             unused.add("date")
-        for key in unused | (set() if self.from_sumo else {"edge"}):
+        if not self.from_sumo:
+            unused |= {"edge"} if "lane" in columns else {"edge", "pos"}
+        for key in unused:
             columns.pop(key, None)
         in_metres = not self._degrees_named and columns["x"].factor is not None
         self.degrees = True if self._degrees_named else False if in_metres else None
         self._zoned: bool | None = None
         self._clock_ends = [False, False]
+        self._dates: set[str] = set()
 
     def batches(self) -> Iterator[Batch]:
         for rows in self._table.chunks():
             yield self._batch(rows)
         if all(self._clock_ends) and not self.from_sumo:
             raise InputError(f"{self.path} runs over midnight, and its times have no date. Add the date.")
+        if len(self._dates - {""}) > 1 and not self.dated:
+            raise InputError(
+                f"{self.path} has several dates, and times that are plain numbers, which may start again "
+                "each day. Write the times like 14:30:00 or, if they run on, remove the dates."
+            )
 
     def _batch(self, rows: Rows) -> Batch:
         texts = {key: rows.texts(key) for key, column in self.columns.items() if column.text}
@@ -56,6 +63,12 @@ class TableTrace:
         if self._degrees_named:
             rows.require_degrees(x, y)
             placed &= (x != 0) | (y != 0)  # What a receiver logs while it has no fix.
+        if "speed" in numbers:
+            unknown = numbers["speed"] < 0  # Phones log -1 for a speed and a course that they do not know.
+            for key in numbers.keys() & {"speed", "angle"}:
+                numbers[key] = np.where(unknown, np.nan, numbers[key])
+        if "date" in texts:
+            self._dates.update(texts["date"][1])
         seconds = self._seconds(rows)
         for key, absent in (
             ("time", np.isnan(seconds)),
@@ -85,9 +98,9 @@ class TableTrace:
         seconds = rows.numbers("time")
         # Epoch times come in seconds, milliseconds, microseconds or nanoseconds.
         for _ in range(3):
-            seconds = np.where(seconds >= 1000 * _EPOCH_S[0], seconds / 1000, seconds)
-        rows.refuse(abs(seconds) > _EPOCH_S[1], "time", "is no time. Give seconds, epoch or ISO 8601 times.")
-        self.dated |= bool((seconds >= _EPOCH_S[0]).any())
+            seconds = np.where(seconds >= 1000 * EPOCH_S[0], seconds / 1000, seconds)
+        rows.refuse(abs(seconds) > EPOCH_S[1], "time", "is no time. Give seconds, epoch or ISO 8601 times.")
+        self.dated |= bool((seconds >= EPOCH_S[0]).any())
         return seconds
 
     def _spelled_seconds(self, rows: Rows, words: "pd.Series[str]") -> Floats:

@@ -29,6 +29,7 @@ def traffic():
     "text",
     [
         "id,trust\n007,0.5\nNA,1\n",
+        "id,vehicle,trust\n007,car,0.5\nNA,bus,1\n",
         "\ufeffSurvey of trust\r\n\r\nVehicle ID;Note;TRUST\r\n007;good;0,5\r\n;;\r\nNA;;1\r\nTotal;;1,5\r\n",
         "trust\tvehicle\tage\n0.5\t007\t\n1\t NA \t3\n0.5\t007\t\n\tunrated\t4",
     ],

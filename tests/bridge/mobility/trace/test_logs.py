@@ -41,6 +41,11 @@ def times(spelled):
     return re.sub(r"(?m)^\d", lambda match: spelled.format(match[0]), CLEAN)
 
 
+def rare(period, column, value):
+    """A vehicle that drives east at 10 m/s, with one more column."""
+    return f"{HEADER},{column}\n" + "".join(f"{period * t},a,{10 * period * t},0,{value}\n" for t in range(8))
+
+
 SAVED = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
@@ -62,6 +67,10 @@ SAVED = {
     "epoch": times("171716580{}"),
     "epoch ms": times("171716580{}000"),
     "epoch ns": times("171716580{}000000000"),
+    "NumPy's header": "# " + CLEAN.replace(",", " "),
+    "a kind beside the id": CLEAN.replace("\n", ",car\n").replace("y,car", "y,vehicle"),
+    "a pos that is no lane position": CLEAN.replace("\n", ",GPS\n").replace("y,GPS", "y,pos"),
+    "unknown speed and course": CLEAN.replace("\n", ",-1,-1\n").replace("y,-1,-1", "y,speed,course"),
     "ms": times("{}000").replace("time", "time_ms"),
 }
 
@@ -106,11 +115,35 @@ def test_a_log_as_people_save_it_gives_the_clean_result(log, way, monkeypatch):
         ("time,id,x,y\n0,a,13.5,52.4\n1,a,13.5001,52.4\n", "--coordinates degrees"),
         (CLEAN.replace("\n", ",44.1\n").replace("y,44.1", "y,speed"), "3.6 times"),
         (CLEAN.replace("\n", ",1.57\n").replace("y,1.57", "y,heading"), "clockwise from north"),
+        (rare(120, "speed", 36), "3.6 times"),
+        (rare(30, "heading", 1.57), "clockwise from north"),
+        ("id,driver,time,x,y\n1,a,0,500,0\n2,a,1,510,0\n", "names rows, not vehicles"),
+        (times("{}000"), "creep at 0.012 m/s .* time_ms"),
+        (HEADER + "\n" + "".join(f"{t},a,{1 + t / 50},0\n" for t in range(8)), "creep .* x_km"),
+        ("date,time,id,x,y\n2024-05-30,9,a,500,0\n2024-05-31,10,a,510,0\n", "several dates"),
     ],
 )
 def test_a_bad_log_is_refused_with_the_cause(log, text, message):
     with pytest.raises(InputError, match=message):
         log(text)
+
+
+def test_a_stray_time_is_refused_whatever_the_duration(log):
+    with pytest.raises(InputError, match="stray time 0"):
+        log(SAVED["epoch"] + "0,007,1200,0\n", duration=5)
+
+
+def test_rare_fixes_and_slow_movers_pass_if_their_units_are_right(log):
+    assert log(rare(120, "speed", 10))[-1].speed.tolist() == [10]
+    assert log(rare(30, "heading", 90))[-1].heading.tolist() == [0]
+    slow = times("{}000").replace(HEADER, "time_s,id,x_m,y_m")
+    assert log(slow, interval=1000)[-1].speed == pytest.approx([0.01225, 0.01225])
+
+
+def test_fcd_needs_no_suffix(tmp_path, play):
+    vehicle = '<vehicle id="a" x="500" y="0"/>'
+    (tmp_path / "fcd").write_text(f'<fcd-export><timestep time="0">{vehicle}</timestep></fcd-export>')
+    assert play(tmp_path / "fcd")[0][0].ids.tolist() == ["a"]
 
 
 def test_given_speed_and_heading_are_used(log):
@@ -180,7 +213,7 @@ def test_motion_comes_from_the_past_only(log):
 
 
 def test_classes_come_from_the_names_of_types(log):
-    kinds = ["Bus", "bike_bicycle", "DEFAULT_PEDTYPE", "mine", "tram@t1"]
+    kinds = ["Bus", "bike_bicycle", "DEFAULT_PEDTYPE", "person", "mine", "tram@t1"]
     text = "time,id,x,y,type\n" + "".join(f"0,{kind},500,0,{kind}\n" for kind in kinds)
     assert log(text)[0].ids.tolist() == ["Bus", "mine"]
     with pytest.raises(InputError, match="each vehicle's type"):
