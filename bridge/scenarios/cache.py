@@ -2,20 +2,32 @@
 
 import hashlib
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bridge.paths import cache_folder
 from clustering.errors import InputError
 
+_SETTLED_S = 2  # The coarsest file clock in use: a second change within it may leave the same time.
+_hashes: dict[tuple[object, ...], str] = {}
+
 
 def file_hash(path: Path) -> str:
-    """The SHA-256 of a file's bytes."""
+    """The SHA-256 of a file's bytes, which are read again only if they may have changed."""
     try:
+        status = path.stat()
+        version = (path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        if version in _hashes:
+            return _hashes[version]
+        settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLED_S
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if settled:
+        _hashes[version] = digest
+    return digest
 
 
 def cached(kind: str, key_parts: Iterable[object], build: Callable[[Path], None]) -> Path:

@@ -10,6 +10,7 @@ from clustering.errors import InputError
 # About a large city, in each format. Past it, netconvert would need more memory than most machines have.
 _WHOLE_FILE_MB = {".pbf": 50, ".gz": 100, ".bz2": 100}
 _WHOLE_XML_MB = 1000
+_KINDS = ("node", "way", "relation")
 
 
 def too_large(source: Path, box: Box | None) -> bool:
@@ -27,30 +28,50 @@ def readable_copy(source: Path, box: Box | None, folder: Path) -> tuple[Path, bo
     if source.suffix.lower() == ".pbf" or too_large(source, box):
         keys = _extract(source, box, target)
     else:
-        keys = _check_xml(source)
+        keys, in_order = _check_xml(source)
         with xml_files.opened(source) as original, target.open("wb") as copy:
             shutil.copyfileobj(original, copy)
+        if not in_order:
+            _sort(target, source)
     if "highway" not in keys:
         where = f" inside the box {box} (west,south,east,north)" if box else ""
         raise InputError(f"{source} has no roads{where}. Export an area that has streets, with all its tags.")
     return target, "building" in keys
 
 
-def _check_xml(source: Path) -> set[str]:
-    """The tag keys in a file, which must be a whole map."""
+def _check_xml(source: Path) -> tuple[set[str], bool]:
+    """The tag keys in a file, which must be a whole map, and whether it is in the order of `_KINDS`."""
     keys: set[str] = set()
     elements: dict[str, None] = {}
+    kinds = [0]  # The place in `_KINDS` of each stretch of the file.
 
     def note(element: str, attributes: dict[str, str]) -> None:
         elements[element] = None
         if element == "tag":
             keys.add(attributes.get("k", ""))
+        elif element in _KINDS and element != _KINDS[kinds[-1]]:
+            kinds.append(_KINDS.index(element))
 
     xml_files.parse(source, note)
     xml_files.require_root(source, next(iter(elements)), "osm", "an OpenStreetMap file")
     if "remark" in elements:
         raise InputError(f"{source} holds Overpass's <remark> that it gave up part-way. Download it again.")
-    return keys
+    if "way" in elements and "node" not in elements:
+        raise InputError(f"{source} has ways without their nodes. End the Overpass query with (._;>;);out;")
+    return keys, kinds == sorted(kinds)
+
+
+def _sort(copy: Path, source: Path) -> None:
+    """netconvert misses any node that follows a way, and Overpass Turbo's usual query puts the ways first."""
+    import osmium
+
+    objects = osmium.MergeInputReader()
+    try:
+        objects.add_file(str(copy))
+        with osmium.SimpleWriter(copy, overwrite=True) as writer:
+            objects.apply(writer, simplify=False)
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        raise InputError(f"{source} is damaged ({error}). Download it again.") from None
 
 
 def _extract(source: Path, box: Box | None, target: Path) -> set[str]:

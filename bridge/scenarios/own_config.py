@@ -9,6 +9,7 @@ from bridge.settings.scenario import ScenarioSettings
 from clustering.errors import InputError
 
 _XML_OPTIONS = frozenset({"net-file", "route-files", "additional-files", "gui-settings-file"})
+_NO_DEMAND = ("net", "osm", "fcd-export", "tripinfos", "configuration", "sumoConfiguration", "html")
 _TRUE = frozenset({"true", "1", "yes", "on", "x", "t"})
 
 
@@ -22,11 +23,15 @@ def load(config: Path, settings: ScenarioSettings) -> SumoScenario:
         if option in sumo_config.INPUT_OPTIONS:
             for name in sumo_config.file_names(value):
                 path = sumo_config.locate(name, config)
-                # SUMO runs without view settings, and finds emission data by itself.
-                if path.is_file() or option not in ("gui-settings-file", "phemlight-path"):
+                if path.is_file() or option != "phemlight-path":  # SUMO finds emission data by itself.
                     inputs.add(path, config, is_xml=option in _XML_OPTIONS)
     network = sumo_config.locate(sumo_config.file_names(options["net-file"])[0], config)
     xml_files.require_root(network, inputs.surveys[network].root, "net", "a SUMO network")
+    for name in sumo_config.file_names(options.get("route-files", "")):
+        routes = sumo_config.locate(name, config)
+        # SUMO takes several roots here, and of any other it only warns, and runs with empty roads.
+        if inputs.surveys[routes].root in _NO_DEMAND:
+            xml_files.require_root(routes, inputs.surveys[routes].root, "routes", "a route file")
     buildings, credit = config.with_suffix(BUILDINGS_SUFFIX), config.with_suffix(CREDIT_SUFFIX)
     if buildings.is_file():
         inputs.add(sumo_config.locate(buildings.name, config), config, is_xml=True)

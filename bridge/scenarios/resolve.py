@@ -71,7 +71,8 @@ def _kind(path: Path) -> str:
     if kind not in _SUFFIXES:
         raise InputError(
             f"{path} is no scenario{f': it holds <{root}>' if root else ''}. "
-            "Give a .sumocfg, .net.xml[.gz], .osm[.gz|.bz2] or .osm.pbf file."
+            "Give a .sumocfg, .net.xml[.gz], .osm[.gz|.bz2] or .osm.pbf file or, to `run`, "
+            "a trace as FCD, .csv or .parquet."
         )
     return kind
 

@@ -1,7 +1,9 @@
 """Drawing a pool of routes that spreads over a network.
 
-SUMO's duarouter is no fit here: it routes for one vehicle class at a time, cannot choose a destination among
-those that can be reached, and knows nothing of the routes that it has already handed out.
+The searches are SciPy's, not duarouter's, because each one depends on those before it: an origin's
+destinations are drawn from what its search reaches, and its routes raise the costs of the next search.
+duarouter takes all trips and costs up front, so it would have to start once for each origin. Its routes also
+suit one vehicle's class, and those of the pool must suit every class in the mix.
 """
 
 import itertools

@@ -31,6 +31,9 @@ def folder(tmp_path, town):
     (folder / "export").write_bytes(b"\xef\xbb\xbf" + town.replace(b"\n", b"\r\n"))
     (folder / "town.osm.gz").write_bytes(gzip.compress(town))
     (folder / "town.osm.bz2").write_bytes(bz2.compress(town))
+    lines = town.split(b"\n")  # As Overpass Turbo's usual query gives it: ways, then their nodes.
+    lines[2:-1] = sorted(lines[2:-1], key=lambda line: line.startswith(b"<node"))
+    (folder / "turbo.osm").write_bytes(b"\n".join([*lines[:2], b"<note>ODbL</note><meta/>", *lines[2:]]))
     with osmium.SimpleWriter(folder / "town.osm.pbf") as writer:
         osmium.apply(folder / "town.osm", writer)
     return folder
@@ -40,7 +43,7 @@ def test_every_map_format_gives_the_same_roads_and_buildings(scenario, folder):
     plain = scenario(folder / "town.osm", vehicles=5)
     assert len(roads(plain)) == 40  # 24 blocks both ways, less the four corners, which are bends.
     assert "OpenStreetMap" in plain.credit
-    for name in ("export", "town.osm.gz", "town.osm.bz2", "town.osm.pbf"):
+    for name in ("export", "turbo.osm", "town.osm.gz", "town.osm.bz2", "town.osm.pbf"):
         made = scenario(folder / name, vehicles=5)
         assert roads(made) == roads(plain)
         assert [poly.get("type") for poly in ET.parse(made.polygons[0]).iter("poly")] == ["building"]
@@ -113,6 +116,7 @@ BAD_FILES = {
     "empty.osm": (lambda _: b"", "cut short"),
     "page.osm": (lambda _: b"<html/>", "not an OpenStreetMap file"),
     "sea.osm": (lambda town: town.replace(b"highway", b"waterway"), "has no roads"),
+    "geom.osm": (lambda town: town.replace(b"<node", b"<bounds"), "ways without their nodes"),
     "paths.osm": (lambda town: town.replace(b"residential", b"footway"), "road"),
     "late.osm": (lambda town: town.replace(b"</osm>", b"<remark>timed out</remark></osm>"), "gave up"),
     "map.net.xml": (lambda town: town, "not a SUMO network"),

@@ -117,6 +117,18 @@ def test_a_truncated_route_file_is_refused_before_the_run(config, scenario):
         scenario(config)
 
 
+def test_a_network_is_refused_as_a_route_file(config, scenario):
+    shutil.copyfile(config.parent / "in" / "city.net.xml", config.parent / "in" / "a b.rou.xml")
+    with pytest.raises(InputError, match=r"a b\.rou\.xml is not a route file"):
+        scenario(config)
+
+
+def test_missing_view_settings_are_named_where_they_should_be(config, scenario):
+    config.write_text('<c><n v="in/city.net.xml"/><gui-settings-file v="view.xml"/></c>', encoding="utf-8")
+    with pytest.raises(InputError, match=r"view\.xml, which is not there"):
+        scenario(config)
+
+
 def test_bologna_and_erlangen(third_party_scenarios, scenario, simulate, tmp_path):
     bologna = scenario(third_party_scenarios / "bologna")
     assert len(simulate(bologna, "fcd-output", "--end", "20", outputs=tmp_path / "out")[-1]) > 50
