@@ -29,12 +29,15 @@ class Walls(NamedTuple):
     """(2, side, side + 1) by copy, row and column: where the cell's pieces begin."""
     pieces: NDArray[np.float32]
     """(P, 4) both ends, with the inside to the left."""
+    enclosing: NDArray[np.int32]
+    """(side, side + 1) how many buildings a cell without walls is in."""
 
     @classmethod
     def of(cls, corners: Floats, sizes: Ints) -> "Walls":
         """From the (C, 2) corners of outlines that follow one another, `sizes` of them in each."""
         if not len(corners):
-            return cls(np.zeros(2), _CELL_M, np.zeros((2, 0, 1), np.int32), np.empty((0, 4), np.float32))
+            first = np.zeros((2, 0, 1), np.int32)
+            return cls(np.zeros(2), _CELL_M, first, np.empty((0, 4), np.float32), first[0])
         extent = float(np.ptp(corners, axis=0).max())
         cell_m = max(_CELL_M, extent / _MOST_CELLS_ACROSS)
         origin = corners.min(axis=0) - cell_m / math.pi  # Round coordinates stay off the grid's lines.
@@ -42,17 +45,20 @@ class Walls(NamedTuple):
         pieces = _cut(_cut(_anticlockwise((corners - origin) / cell_m, sizes), 0), 1)
         pieces = np.vstack([pieces, pieces[:, ::-1]])
         column, row = ((pieces[:, :2] + pieces[:, 2:]) / 2).astype(np.int64).T
+        entering = (pieces[:, 1] > row + 0.5).astype(np.int64) - (pieces[:, 3] > row + 0.5)
         row[len(row) // 2 :] += side
         cell = row * (side + 1) + column
         counts = np.bincount(cell, minlength=2 * side * (side + 1))
         first = (np.cumsum(counts) - counts).astype(np.int32).reshape(2, side, side + 1)
-        return cls(origin, cell_m, first, pieces[np.argsort(cell, kind="stable")].astype(np.float32))
+        enclosing = np.bincount(cell, entering, first.size).reshape(first.shape)[0].cumsum(axis=1)
+        ordered = pieces[np.argsort(cell, kind="stable")].astype(np.float32)
+        return cls(origin, cell_m, first, ordered, enclosing.astype(np.int32))
 
     def locate(self, position: Floats) -> Floats:
         """(N, 3) each point's x and y in cells, and the number of buildings that it is in."""
         located = np.zeros((len(position), 3))
         located[:, :2] = (position[:, :2] - self.origin) / self.cell_m
-        _count_enclosing(self.first, self.pieces, located)
+        _count_enclosing(self.first, self.pieces, self.enclosing, located)
         return located
 
     def loss_db(self, near: Floats, far: Floats) -> Floats:
@@ -92,21 +98,25 @@ def _cut(walls: Floats, axis: int) -> Floats:
 
 
 @kernel
-def _count_enclosing(first: NDArray[np.int32], pieces: NDArray[np.float32], located: Floats) -> None:
-    """The winding number, from the walls due west of each point."""
+def _count_enclosing(
+    first: NDArray[np.int32], pieces: NDArray[np.float32], enclosing: NDArray[np.int32], located: Floats
+) -> None:
+    """The winding number: that of the nearest empty cell due west, and the walls on the way from there."""
     side = first.shape[1]
     for point in range(len(located)):
         x, y = located[point, 0], located[point, 1]
         if not (0 <= x < side and 0 <= y < side):
             continue
-        for row in range(max(int(y - _SLACK), 0), min(int(y + _SLACK) + 1, side)):
-            end = first[0, row, min(int(x + _SLACK) + 1, side)]
-            for piece in range(np.uint64(first[0, row, 0]), np.uint64(end)):
-                below, above = pieces[piece, 1] - y, pieces[piece, 3] - y
-                if (below > 0) != (above > 0):
-                    share = below / (below - above)
-                    if pieces[piece, 0] + share * (pieces[piece, 2] - pieces[piece, 0]) < x:
-                        located[point, 2] += 1 if below > 0 else -1
+        row, west = int(y), int(x)
+        while west >= 0 and first[0, row, west] < first[0, row, west + 1]:
+            west -= 1
+        located[point, 2] = enclosing[row, west] if west >= 0 else 0
+        for piece in range(first[0, row, west + 1], first[0, row, int(x) + 1]):
+            below, above = pieces[piece, 1] - y, pieces[piece, 3] - y
+            if (below > 0) != (above > 0):
+                share = below / (below - above)
+                if pieces[piece, 0] + share * (pieces[piece, 2] - pieces[piece, 0]) < x:
+                    located[point, 2] += 1 if below > 0 else -1
 
 
 @kernel
