@@ -87,7 +87,7 @@ def _extract(source: Path, box: Box | None, target: Path) -> set[str]:
         )
 
     keys: set[str] = set()
-    wanted = osmium.IdTracker()
+    wanted, road_nodes = osmium.IdTracker(), osmium.IdTracker()
     try:
         reader = osmium.FileProcessor(source).with_locations()
         reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY | osmium.osm.RELATION))
@@ -96,11 +96,17 @@ def _extract(source: Path, box: Box | None, target: Path) -> set[str]:
             if isinstance(item, osmium.osm.Way) and any(map(inside, item.nodes)):
                 wanted.add_way(item.id)
                 keys.update(key for key in ("highway", "building") if key in item.tags)
+                if "highway" in item.tags:
+                    road_nodes.add_references(item)
             # The outline of a building with a courtyard is an untagged way, so polyconvert crops those.
             elif isinstance(item, osmium.osm.Relation) and (
                 "building" in item.tags or wanted.contains_any_references(item)
             ):
                 wanted.add_relation(item.id)
+        # A road that leaves the box is cut at its next junction, so netconvert needs the roads that meet it.
+        side_roads = osmium.FileProcessor(source, osmium.osm.WAY).with_filter(road_nodes.contains_filter())
+        for item in side_roads.with_filter(osmium.filter.KeyFilter("highway")):
+            wanted.add_way(item.id)
         wanted.complete_backward_references(source, relation_depth=1)
         with osmium.SimpleWriter(target) as writer:
             osmium.apply(source, wanted.id_filter(), writer)

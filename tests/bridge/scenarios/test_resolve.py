@@ -56,6 +56,11 @@ def test_a_box_crops(scenario, folder, name):
         scenario(folder / name, bbox="20,50,20.1,50.1")
 
 
+def test_a_box_keeps_the_same_roads_of_every_format(scenario, folder):
+    xml, pbf = (scenario(folder / name, vehicles=5, bbox=SOUTH_WEST) for name in ("town.osm", "town.osm.pbf"))
+    assert roads(pbf) == roads(xml)
+
+
 def test_a_huge_map_needs_a_box(scenario, folder, monkeypatch):
     monkeypatch.setattr(osm_files, "_WHOLE_XML_MB", 0)
     with pytest.raises(InputError, match="Crop it with --bbox"):
