@@ -34,6 +34,6 @@ def _files_of(function: FunctionType) -> frozenset[str]:
 def _callees(function: FunctionType) -> Iterator[FunctionType]:
     inner = [code for code in function.__code__.co_consts if hasattr(code, "co_names")]
     names = {name for code in (function.__code__, *inner) for name in code.co_names}
-    found = [function.__globals__.get(name) for name in names]
+    found: list[Any] = [function.__globals__.get(name) for name in names]
     found += [vars(module).get(name) for module in found if isinstance(module, ModuleType) for name in names]
     return (each.py_func for each in found if isinstance(getattr(each, "_cache", None), KernelCache))

@@ -55,7 +55,8 @@ class Snapshot:
 
     @cached_property
     def speed(self) -> Floats:
-        return frozen(np.sqrt(np.einsum("ij,ij->i", self.velocity, self.velocity)))
+        squared: Floats = np.einsum("ij,ij->i", self.velocity, self.velocity)
+        return frozen(np.sqrt(squared))
 
     @property
     def road(self) -> "RoadAhead":
@@ -77,4 +78,5 @@ class Snapshot:
 
     def carry_rows(self, rows: Ints) -> Ints:
         """`carry` for values that are rows themselves, such as each vehicle's relay."""
-        return np.append(self.next_row, NONE)[np.maximum(self.carry(rows, NONE), NONE)]
+        earlier: Ints = np.maximum(self.carry(rows, NONE), NONE)
+        return np.append(self.next_row, NONE)[earlier]

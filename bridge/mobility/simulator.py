@@ -192,11 +192,12 @@ def _logged_errors(logs: Sequence[Path]) -> str:
 
 def _end(process: subprocess.Popen[bytes], patience_s: float) -> None:
     """SUMO may ignore a request to end while it waits for a client, so killing comes last."""
-    for ask, wait_s in ((lambda: None, patience_s), (process.terminate, 1), (process.kill, None)):
-        ask()
-        with contextlib.suppress(subprocess.TimeoutExpired):
+    for wait_s, insist in ((patience_s, process.terminate), (1, process.kill)):
+        try:
             process.wait(wait_s)
-            return
+        except subprocess.TimeoutExpired:
+            insist()
+    process.wait()
 
 
 @contextlib.contextmanager

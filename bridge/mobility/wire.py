@@ -76,7 +76,7 @@ class WireReader:
     def _offsets_of(self, getter: str, ids: Sequence[str]) -> Ints:
         if self._asked is None or self._asked[0] is not ids:
             self._asked = ids, np.fromiter(map(self._row_of.__getitem__, ids), np.int64, len(ids))
-        return self._offsets[self._asked[1], 1 + self._getters.index(getter)]
+        return np.take(self._offsets[:, 1 + self._getters.index(getter)], self._asked[1])
 
     def _strings(self, offsets: Ints) -> list[str]:
         return _join_strings(self._message, offsets).tobytes().decode().split("\0")[:-1]

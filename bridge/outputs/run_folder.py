@@ -170,7 +170,7 @@ class RunFolder:
                 plain = {str(column): _json_values(values) for column, values in columns}
             except Exception as error:
                 raise EngineError(
-                    f"Engine {label!r}: the table {name!r} must be a dict of columns.\n{users_traceback(error)}"
+                    f"Engine {label!r}: table {name!r} must be a dict of columns.\n{users_traceback(error)}"
                 ) from error
             tables.setdefault(label, {})[name] = {"time_s": time_s, "columns": plain}
         if tables:

@@ -17,4 +17,6 @@ def command(
         print(*engine_names(), sep="\n")
         return
     table = bridge.engines(engine)
-    print_table([name.capitalize() for name in table], table.to_numpy().tolist(), left=len(table.columns))
+    print_table(
+        [name.capitalize() for name in table.columns], table.to_numpy().tolist(), left=len(table.columns)
+    )

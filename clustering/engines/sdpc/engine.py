@@ -88,7 +88,7 @@ class Sdpc(Engine):
         """The heads that have had no member for the timeout."""
         lonely = lonely_heads(view, head)
         self._lonely_ms = (view.snapshot.carry(self._lonely_ms, 0) + view.rules.interval_ms) * lonely
-        return self._lonely_ms > self.head_timeout * 1000
+        return np.asarray(self._lonely_ms > self.head_timeout * 1000)
 
     def _peaks(self, view: View, rows: Ints) -> tuple[Floats, Floats]:
         if self.score == "literal":

@@ -102,7 +102,7 @@ def test_a_bad_diagnostic_table_names_its_engine_and_keeps_the_results(run, tmp_
         def assign(self, view):
             return dataclasses.replace(super().assign(view), tables={"notes": [1, 2]})
 
-    with pytest.raises(bridge.EngineError, match="'Talkative': the table 'notes'"):
+    with pytest.raises(bridge.EngineError, match="'Talkative': table 'notes'"):
         run(Talkative())
     assert bridge.Result(tmp_path / "run").summary.coverage[0] > 0.5
 
