@@ -74,6 +74,8 @@ def print_summary(summary: Sequence[Mapping[str, Any]]) -> None:
         rows = [[name, *(row.get(name) for row in summary)] for name in extras]
         print_table(["", *(row["engine"] for row in summary)], rows)
     traffic = summary[0]
+    if not traffic["vehicles"]:
+        print("No vehicle took part. Check the demand, --classes and --penetration.", file=sys.stderr)
     print(
         f"\nVehicles {_shown(traffic['vehicles'])}, mean speed {_shown(traffic['mean_speed_m_per_s'])} m/s, "
         f"teleports {_shown(traffic['teleports'])}"

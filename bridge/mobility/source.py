@@ -1,5 +1,7 @@
 """What every source of snapshots offers."""
 
+import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -43,7 +45,10 @@ class Timing:
         last_ms: int | None = None,
     ) -> "Timing":
         """Fit what was asked for to a source that moves in steps of `step_ms` and ends before `last_ms`."""
-        interval_s = interval_s or DEFAULT_INTERVAL_S
+        if interval_s is None:
+            interval_s = math.ceil(DEFAULT_INTERVAL_S * 1000 / step_ms) * step_ms / 1000
+            if interval_s != DEFAULT_INTERVAL_S:
+                logging.getLogger(__name__).warning("Clustering every %g s, to fit the step.", interval_s)
         interval_ms = milliseconds(interval_s)
         if interval_ms % step_ms or abs(interval_s * 1000 - interval_ms) > 1e-6:
             multiple = max(round(interval_ms / step_ms), 1) * step_ms / 1000

@@ -13,7 +13,10 @@ class ClusterSettings(Options):
         "the first is written back.",
     )
     interval: float | None = Field(
-        default=None, ge=0.001, le=3600, description="Seconds between clusterings. Default: 1."
+        default=None,
+        ge=0.001,
+        le=3600,
+        description="Seconds between clusterings. Default: 1, or the next multiple of the step.",
     )
     range: float | None = Field(default=None, ge=1, le=100_000, description="Radio range in m. Default: 200.")
     max_hops: int = Field(default=1, ge=1, le=100, description="Most links between a member and its head.")

@@ -167,7 +167,7 @@ def test_an_engines_exception_leaves_every_engine_at_the_same_instant(sumocfg, t
         ({}, {"sumo_options": ["--no-such-option"]}, "no-such-option"),
         ({"mesosim": "true"}, {}, "mesos"),
         ({}, {"sumo_options": ["--mesosim"]}, "mesos"),
-        ({"step_length": 0.4}, {}, "no multiple of the step, 0.4 s.*--interval 0.8"),
+        ({"step_length": 0.4}, {"interval": 1}, "no multiple of the step, 0.4 s.*--interval 0.8"),
         ({"end": 10}, {"warmup": 6, "interval": 5}, "Nothing would be measured"),
         ({"route_files": "absent.rou.xml"}, {}, "absent.rou.xml"),
         ({}, {"sumo_options": ["--net-file", __file__]}, "SUMO could not start: Error: .*test_session.py"),

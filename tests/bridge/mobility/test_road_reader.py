@@ -82,6 +82,10 @@ def drive(api, folder, every=1, check=lambda *_: None):
                 check(api, snapshots[-1])
             if second == 3:
                 api.vehicle.changeTarget("diverted", "A1A0")
+            if second == 19:  # This one starts the route index again from 0.
+                api.route.add("afresh", [api.vehicle.getRoadID("diverted")])
+                assert api.vehicle.getRouteIndex("diverted") > 0
+                api.vehicle.setRouteID("diverted", "afresh")
             if second == 20:
                 api.vehicle.add("again", "")
                 api.vehicle.setRoute("again", ["C0C1", "C1C2"])
@@ -142,7 +146,7 @@ def test_the_traffic_holds_the_odd_cases(snapshots):
     def final_edges(name):
         return {each.road.route_of(list(each.ids).index(name))[-1] for each in snapshots if name in each.ids}
 
-    assert len(final_edges("again")) == len(final_edges("diverted")) == 2
+    assert (len(final_edges("again")), len(final_edges("diverted"))) == (2, 3)
     assert {light for each in snapshots for light in each.road.light} == {-1, *Light}
     assert {turn for each in snapshots for turn in each.road.turn} == {-1, *Turn}
     assert any(len(each.teleported) for each in snapshots)

@@ -143,6 +143,12 @@ def test_begin_end_and_a_short_step(watch, sumocfg, tmp_path):
     assert fcd_body(tmp_path / "plain.xml") == fcd_body(tmp_path / "fcd.xml")
 
 
+@pytest.mark.parametrize(("step", "interval"), [(0.1, 1), (0.3, 1.2), (2, 2)])
+def test_the_default_interval_fits_any_step(step, interval, sumocfg, tmp_path):
+    result = bridge.run(sumocfg(TRAFFIC, end=6, step_length=step), out=tmp_path / "run")
+    assert result.timeline.time[1] == result.manifest["interval_s"] == interval
+
+
 def test_with_no_end_it_runs_across_a_gap_until_the_traffic_ends(watch, sumocfg):
     trips = "".join(f'<vehicle id="{at}" depart="{at}"><route edges="A0B0"/></vehicle>' for at in (0, 600))
     result, watcher, fcd = watch(sumocfg(trips))

@@ -122,8 +122,8 @@ def test_road_ahead_is_the_live_one(town, play):
 def test_edges_driven_between_records_are_filled_in(town, play):
     trace = record(town, "sparse.xml", "--device.fcd.period", "25", "--time-to-teleport", "-1")
     with pytest.raises(InputError, match="--interval 25"):
-        play(trace)
-    road = play(trace, ["road"], net=str(town / "n.net.xml"), interval=25)[0][1].road
+        play(trace, interval=1)
+    road = play(trace, ["road"], net=str(town / "n.net.xml"))[0][1].road
     routes = [road.route_of(row) for row in range(len(road.lane))]
     assert max(map(len, routes)) > 2
     assert all((road.network.connection(route[:-1], route[1:]) >= 0).all() for route in routes)
