@@ -15,6 +15,7 @@ from clustering.engines.parts.membership import join, keep_clusters, lonely_head
 from clustering.seeds import share_of
 from clustering.view import View
 
+_TUNED_RANGE_M = 200.0
 _STATE_BYTES = 4  # One each for the trip left, the best offer, the time waited and the member count.
 _WAYPOINT_BYTES = 2  # The step from the last waypoint, in x and y.
 
@@ -57,8 +58,7 @@ class Foresight(Engine):
         drive = self._navigator.advance(snapshot, view.rules.interval_s) if self.disclosure else None
         forecast = Forecast.of(snapshot, self.horizon, routed, drive)
         lifetimes = Lifetimes(view, *self._announcements.hear(view, forecast))
-        # A vehicle in a crowd will soon get another chance, so it can ask for more.
-        choosiness = self.caution * (1 + np.log1p(view.neighbours.degree))
+        choosiness = self._choosiness(view)
         shortest_link, shortest_trip = self.min_link * choosiness, self.min_trip * choosiness
         waited_s = snapshot.carry(self._waited_s, 0.0)
 
@@ -73,6 +73,11 @@ class Foresight(Engine):
         self._waited_s = (waited_s + view.rules.interval_s) * ((head == NONE) & (view.neighbours.degree > 0))
         path_bytes = _WAYPOINT_BYTES * (forecast.paths.waypoints.shape[1] - 1)
         return view.assignment(head, extra_hello_bytes=_STATE_BYTES + path_bytes * routed)
+
+    def _choosiness(self, view: View) -> Floats:
+        """(N,) a vehicle in a crowd soon gets another chance, so it asks for more; on a short range, less."""
+        crowd = 1 + np.log1p(view.neighbours.degree)
+        return np.asarray(self.caution * min(view.rules.range_m / _TUNED_RANGE_M, 1.0) * crowd)
 
     def _routed(self, view: View) -> Bools:
         """(N,) the vehicles that disclose a route and are not parked."""

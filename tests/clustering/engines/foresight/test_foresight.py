@@ -111,3 +111,9 @@ def test_routes_outlast_sdpc_and_straight_lines_and_cost_bytes(tmp_path):
     assert routes.changes_per_vehicle_min < straight.changes_per_vehicle_min
     assert (routes.hello, straight.hello) == (64, 4)
     assert half.hello == pytest.approx(34, abs=6)
+
+
+def test_a_short_range_lowers_the_thresholds_with_the_lifetimes():
+    parting = {"a": (0, 0, -1, 0), "b": (0, 0, 1, 0)}
+    for range_m, caution, head in ((100, 1, "a"), (100, 2, None), (200, 1, "a")):
+        assert World(Foresight(disclosure=0, caution=caution), range_m=range_m).step(parting)["b"] == head
