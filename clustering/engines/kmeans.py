@@ -4,9 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from clustering.arrays import Floats, Ints
-from clustering.engines.parts.centroids import track_centroids
 from clustering.engines.parts.election import cover_size
-from clustering.engines.parts.kmeans import kmeans, nearest
+from clustering.engines.parts.kmeans import kmeans, lloyd, nearest
 from clustering.engines.parts.partitioned import PartitionEngine
 from clustering.engines.parts.timers import Period
 from clustering.view import View
@@ -29,7 +28,7 @@ class KMeans(PartitionEngine):
         if self._period.due_or_resized(view):
             self._resize(position, min(self.k or cover_size(view), len(view)))
             previous = nearest(position, self._centres)[0]
-        labels, self._centres = track_centroids(position, self._centres, previous)
+        labels, self._centres, _ = lloyd(position, self._centres, guess=previous)
         return labels
 
     def merit(self, view: View, labels: Ints, rows: Ints) -> tuple[str, Floats]:

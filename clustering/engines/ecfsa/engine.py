@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from clustering.arrays import NONE, Bools, Floats, Ints
+from clustering.arrays import NONE, Floats, Ints
 from clustering.assignment import Assignment, Table
 from clustering.engine import Engine
 from clustering.engines.ecfsa.elbow import inertia_curve
 from clustering.engines.ecfsa.network import FEATURES, SHIPPED, Network
+from clustering.engines.parts.election import hears_own_cluster
 from clustering.engines.parts.kmeans import kmeans, lloyd, nearest
 from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, spread
 from clustering.view import NETWORK_COLUMNS, View
@@ -53,7 +54,7 @@ class Ecfsa(Engine):
             labels, rank = self._recluster(view, cluster, self._choose_k(view))
         else:
             labels = nearest(view.snapshot.position, self._centres)[0]
-            able = _hears_own_cluster(view, labels)
+            able = hears_own_cluster(view, labels)
             rank[~able | (self._ids[labels] != cluster)] = NONE
             if not np.isin(labels[able], labels[rank != NONE]).all():  # A cluster has used up its heads.
                 labels, rank = self._recluster(view, cluster, None)
@@ -100,7 +101,7 @@ class Ecfsa(Engine):
 
     def _rank_heads(self, view: View, labels: Ints) -> Ints:
         """(N,) 0 for a leader, then 1, 2, ... by score, or NONE. Ours: a leader that can go on does."""
-        features, able = self.features(view), _hears_own_cluster(view, labels)
+        features, able = self.features(view), hears_own_cluster(view, labels)
         score = self._network.score(features) if self._network else self.rng.random(len(view))
         count, standing = len(self._ids), np.where(able, labels, NONE)
         sitting = keep_heads(view, labels, count, able)
@@ -115,11 +116,6 @@ class Ecfsa(Engine):
             rank[rows], standing[rows] = place, NONE
             chosen = best_of_each(standing, count, score)
         return rank
-
-
-def _hears_own_cluster(view: View, labels: Ints) -> Bools:
-    tables = view.neighbours
-    return tables.sum(labels[tables.other] == np.repeat(labels, tables.degree)) > 0
 
 
 def _closed_up(labels: Ints, rank: Ints) -> Ints:

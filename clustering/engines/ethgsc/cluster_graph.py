@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.arrays import NONE, Floats, Ints, kernel
 from clustering.links.graph import Links
 
 
 def links_within(links: Links, labels: Ints, rows: Ints) -> Links:
     """The links that stay inside a cluster, with its ascending `rows` renumbered from 0."""
     return Links(*_links_within(links.start, links.other, links.distance, labels, rows))
-
-
-def hears_own_cluster(links: Links, labels: Ints) -> Bools:
-    return _hears_own_cluster(links.start, links.other, labels)
 
 
 @kernel
@@ -32,14 +28,3 @@ def _links_within(
             count += labels[other[link]] == labels[row]
         first[place + 1] = count
     return first, far[:count], length[:count]
-
-
-@kernel
-def _hears_own_cluster(start: Ints, other: Ints, labels: Ints) -> Bools:
-    hears = np.zeros(len(labels), np.bool_)
-    for row in range(len(labels)):
-        for link in range(start[row], start[row + 1]):
-            if labels[other[link]] == labels[row]:
-                hears[row] = True
-                break
-    return hears

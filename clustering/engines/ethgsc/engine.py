@@ -10,10 +10,11 @@ from clustering.arrays import NONE, Bools, Floats, Ints, frozen
 from clustering.assignment import Assignment, Table
 from clustering.engine import Engine
 from clustering.engines.ethgsc import measures
-from clustering.engines.ethgsc.cluster_graph import hears_own_cluster, links_within
+from clustering.engines.ethgsc.cluster_graph import links_within
 from clustering.engines.ethgsc.hypergraph import build_hypergraph, covering_sample, eigen_trick
 from clustering.engines.ethgsc.partition import best_partition
 from clustering.engines.ethgsc.roadside import site_roadside_units
+from clustering.engines.parts.election import hears_own_cluster
 from clustering.engines.parts.kmeans import nearest
 from clustering.engines.parts.labels import keep_heads, match_labels, spread
 from clustering.errors import InputError
@@ -159,7 +160,7 @@ class EtHgSC(Engine):
         """With `on-loss`, a head needs a member in range, unless nobody in its cluster has one."""
         if self.election == "every-step":
             return np.ones(len(view), np.bool_)
-        hears = hears_own_cluster(view.neighbours, labels)
+        hears = hears_own_cluster(view, labels)
         unlinked: Bools = np.bincount(labels, hears) == 0
         return hears | unlinked[labels]
 

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from clustering.arrays import NONE, Floats, Ints, kernel
+from clustering.engines.parts.spectral import one_thread
 from clustering.links.graph import Links
 
 DENSE_LIMIT = 600
@@ -95,8 +96,7 @@ def _solve_group(graph: Hypergraph, entries: Ints, wanted: int) -> tuple[Ints, F
     edges, hyperedge = np.unique(graph.hyperedge[entries], return_inverse=True)
     normalised = graph.normalised[entries]
     if len(edges) <= max(DENSE_LIMIT, 2 * wanted):
-        # One thread: more would round differently from machine to machine, and spin beside the simulator.
-        with _numpy_threads().limit(limits=1):
+        with one_thread().limit(limits=1):
             strength, vectors = np.linalg.eigh(_gram(vehicle, hyperedge, normalised, len(edges)))
     else:
         strength, vectors = _lanczos(vehicle, hyperedge, normalised, wanted)
@@ -105,11 +105,6 @@ def _solve_group(graph: Hypergraph, entries: Ints, wanted: int) -> tuple[Ints, F
     values[0] = 0.0  # Exactly, or rounding would put the groups in order.
     scaled = np.ascontiguousarray(vectors[:, kept] / np.sqrt(strength[kept]))
     return rows, values, _product(vehicle, hyperedge, normalised, scaled)
-
-
-@functools.cache
-def _numpy_threads() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _lanczos(vehicle: Ints, hyperedge: Ints, normalised: Floats, wanted: int) -> tuple[Floats, Floats]:

@@ -82,6 +82,13 @@ def accompanied(view: View, labels: Ints) -> Ints:
     return _paired(view.neighbours.start, view.neighbours.other, labels)
 
 
+def hears_own_cluster(view: View, labels: Ints) -> Bools:
+    """(N,) whether each vehicle is `accompanied`."""
+    hears = np.zeros(len(view), np.bool_)
+    hears[accompanied(view, labels)] = True
+    return hears
+
+
 def _among(view: View, chosen: Bools) -> Ints:
     return accompanied(view, np.where(chosen, 0, NONE))
 

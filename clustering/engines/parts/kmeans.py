@@ -37,12 +37,21 @@ def seed_rows(points: Floats, k: int, rng: np.random.Generator, trials: int | No
     return _seed(_plain(points.T), rng.random((k, trials or 2 + int(math.log(k)))))
 
 
-def lloyd(points: Floats, centres: Floats, iterations: int = 100) -> Partition:
-    """Move the centres to their points' means until no label changes. An idle one takes an outlier."""
+def lloyd(points: Floats, centres: Floats, iterations: int = 100, guess: Ints | None = None) -> Partition:
+    """Move the centres to their points' means until no label changes. An idle one takes an outlier.
+
+    A (N,) `guess` of the labels spares trying every centre for every point. It affects only ties.
+    """
     points, centres = _plain(points), _plain(centres)
-    labels, square = nearest(points, centres)
-    if len(points):
-        _iterate(points, centres, labels, square, iterations)
+    if guess is None:
+        labels, square = nearest(points, centres)
+    else:
+        labels, square = guess.clip(0, len(centres) - 1), np.empty(len(points))
+        _relabel(points, centres, centres[:, 0].argsort(kind="stable"), labels, square)
+    for _ in range(iterations if len(points) else 0):
+        _move_centres(points, centres, labels, square)
+        if not _relabel(points, centres, centres[:, 0].argsort(kind="stable"), labels, square):
+            break
     return Partition(labels, centres, float(square.sum()))
 
 
@@ -113,14 +122,6 @@ def _seed(columns: Floats, draws: Floats) -> Ints:
 
 
 @kernel
-def _iterate(points: Floats, centres: Floats, labels: Ints, square: Floats, iterations: int) -> None:
-    for _ in range(iterations):
-        _move_centres(points, centres, labels, square)
-        if not _relabel(points, centres, labels, square):
-            break
-
-
-@kernel
 def _move_centres(points: Floats, centres: Floats, labels: Ints, square: Floats) -> None:
     totals, sizes = np.zeros(centres.shape), np.zeros(len(centres), np.int64)
     for point in range(len(points)):
@@ -151,8 +152,11 @@ def _square(points: Floats, point: int, centres: Floats, centre: int) -> float:
 
 
 @kernel
-def _relabel(points: Floats, centres: Floats, labels: Ints, square: Floats) -> int:
-    """How many points changed centre. One that is d from its own need only try those within 2d of that."""
+def _relabel(points: Floats, centres: Floats, order: Ints, labels: Ints, square: Floats) -> int:
+    """How many points changed centre. One that is d from its own need only try those within 2d of that.
+
+    `order` lines the centres up along the first axis, so that each looks for those only in its own strip.
+    """
     first, following = np.full(len(centres), -1), np.empty(len(points), np.int64)
     reach = np.zeros(len(centres))
     for point in range(len(points)):
@@ -162,19 +166,23 @@ def _relabel(points: Floats, centres: Floats, labels: Ints, square: Floats) -> i
         reach[own] = max(reach[own], 4 * square[point])
     rivals, gaps = np.empty(len(centres), np.int64), np.empty(len(centres))
     changed = 0
-    for own in range(len(centres)):
-        found = 0
-        for rival in range(len(centres)):
-            rivals[found], gaps[found] = rival, _square(centres, own, centres, rival)
-            found += gaps[found] < reach[own] and rival != own
+    for rank in range(len(order)):
+        own, found = order[rank], 0
+        for step in (-1, 1):
+            at = rank + step
+            while 0 <= at < len(order) and (centres[order[at], 0] - centres[own, 0]) ** 2 < reach[own]:
+                rivals[found], gaps[found] = order[at], _square(centres, own, centres, order[at])
+                found += gaps[found] < reach[own]
+                at += step
         point = first[own]
         while point >= 0:
             bound = 4 * square[point]
             for place in range(found):
                 if gaps[place] < bound:
-                    tried = _square(points, point, centres, rivals[place])
-                    if tried < square[point]:
-                        square[point], labels[point] = tried, rivals[place]
+                    rival, best = rivals[place], labels[point]
+                    tried = _square(points, point, centres, rival)
+                    if tried < square[point] or (tried == square[point] and rival < best != own):
+                        square[point], labels[point] = tried, rival
             changed += labels[point] != own
             point = following[point]
     return changed

@@ -8,7 +8,7 @@ from pydantic import Field
 from clustering.arrays import NONE, Floats, Ints, frozen
 from clustering.assignment import Assignment
 from clustering.engine import Engine
-from clustering.engines.parts.election import accompanied
+from clustering.engines.parts.election import hears_own_cluster
 from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, spread
 from clustering.view import View
 
@@ -44,9 +44,8 @@ class PartitionEngine(Engine):
 
     def _heads(self, view: View, labels: Ints, count: int) -> Ints:
         """A vehicle qualifies if it hears one of its cluster, or if nobody in that cluster does."""
-        linked = accompanied(view, labels)
-        qualifies = np.bincount(labels[linked], minlength=count + 1)[labels] == 0
-        qualifies[linked] = True
+        linked = hears_own_cluster(view, labels)
+        qualifies = linked | (np.bincount(labels[linked], minlength=count + 1)[labels] == 0)
         heads = keep_heads(view, labels, count, qualifies & self.keep_head)
         rows = np.flatnonzero((labels != NONE) & (spread(heads, labels) == NONE))
         if not len(rows):

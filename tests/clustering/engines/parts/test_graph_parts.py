@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components, laplacian
-from sklearn.cluster import AffinityPropagation, KMeans
+from sklearn.cluster import AffinityPropagation
 
-from clustering.arrays import NONE, frozen
+from clustering.arrays import NONE
 from clustering.engines.parts.affinity import Messages, exchange
-from clustering.engines.parts.centroids import track_centroids
 from clustering.engines.parts.election import cover_size
 from clustering.engines.parts.membership import join
 from clustering.engines.parts.spectral import adjacency, eigengap_labels, pieces
@@ -166,20 +165,3 @@ def test_a_large_component_is_cut_where_it_is_thin():
     view = view_of({f"v{number:02}": (0, y) for number, y in enumerate(along)})
     found = pieces(view.neighbours, np.ones(len(view.neighbours.other)), view.snapshot.position, 8)
     assert sorted(rows.tolist() for rows in found) == [list(range(7)), [7, 8, 9, 10]]
-
-
-@quick
-@seeds
-def test_tracked_centroids_equal_scikit_learns_from_any_guess(seed):
-    rng = np.random.default_rng(seed)
-    position = frozen(rng.uniform(0, 1000, (150, 3)))
-    expected = KMeans(12, init=position[:12], n_init=1, tol=0).fit(position)
-    labels, centres = track_centroids(position, position[:12], rng.integers(-1, 12, 150))
-    assert labels.tolist() == expected.labels_.tolist()
-    assert centres == pytest.approx(expected.cluster_centers_)
-
-
-def test_an_idle_centre_takes_an_outlier():
-    position = frozen(np.array([(0.0, 0, 0), (10, 0, 0), (500, 0, 0)]))
-    labels, _ = track_centroids(position, np.array([(5.0, 0, 0), (9000, 0, 0)]), np.zeros(3, np.int64))
-    assert labels.tolist() == [0, 0, 1]

@@ -8,9 +8,11 @@ from clustering.engines.parts.kmeans import kmeans, lloyd, nearest, seed_rows
 
 
 @pytest.mark.parametrize(("dimensions", "k"), [(1, 3), (2, 40), (3, 7), (12, 12)])
-def test_lloyd_equals_scikit_learn_from_the_same_centres(dimensions, k):
-    points = np.random.default_rng(k).normal(size=(400, dimensions))
-    ours = lloyd(points, points[:k], 300)
+@pytest.mark.parametrize("guessing", [False, True])
+def test_lloyd_equals_scikit_learn_from_the_same_centres(dimensions, k, guessing):
+    rng = np.random.default_rng(k)
+    points = rng.normal(size=(400, dimensions))
+    ours = lloyd(points, points[:k], 300, rng.integers(-1, k, 400) if guessing else None)
     theirs = KMeans(k, init=points[:k], n_init=1, tol=0).fit(points)
     assert ours.labels.tolist() == theirs.labels_.tolist()
     assert ours.centres == pytest.approx(theirs.cluster_centers_)
@@ -34,6 +36,12 @@ def test_plain_seeding_draws_by_squared_distance():
 def test_an_idle_centre_takes_the_outlier():
     result = lloyd(np.array([[0.0], [1.0], [10.0]]), np.array([[0.0], [99.0]]))
     assert (result.labels.tolist(), result.inertia) == ([0, 0, 1], 0.5)
+
+
+@pytest.mark.parametrize(("guess", "label"), [(0, 0), (1, 1), (2, 0)])
+def test_a_tie_goes_to_the_guess_or_else_to_the_first(guess, label):
+    centres = np.array([[-1.0], [1.0], [5.0]])
+    assert lloyd(np.zeros((1, 1)), centres, 0, np.array([guess])).labels.tolist() == [label]
 
 
 def test_points_need_centres_of_their_own_dimension():
