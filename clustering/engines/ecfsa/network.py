@@ -87,6 +87,8 @@ class Network:
     def load(cls, path: Path) -> "Network":
         shapes = _SHAPES | dict.fromkeys(("mean", "deviation"), (len(FEATURES),))
         cure = "Give the weights.npz that `vanet-bridge train` writes."
+        if not path.suffix:  # A sweep would take it for a word, and neither hash it nor send it along.
+            raise InputError(f"The weights {path} need a file name that ends in .npz. {cure}")
         try:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = {name: archive[name].astype(np.float64) for name in shapes}

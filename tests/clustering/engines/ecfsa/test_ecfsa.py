@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from clustering import check_engine
 from clustering.engines.ecfsa import Ecfsa
 from clustering.engines.ecfsa.elbow import inertia_curve
-from clustering.engines.ecfsa.network import Network, Scaling, forward, initial_weights
+from clustering.engines.ecfsa.network import SHIPPED, Network, Scaling, forward, initial_weights
 from clustering.errors import InputError
 from tests.support import World, wandering
 
@@ -126,3 +126,9 @@ def test_bad_weights_are_refused(tmp_path, fault):
         path.write_text("weights", encoding="utf-8")
     with pytest.raises(InputError, match="vanet-bridge train"):
         Ecfsa(weights=str(path))
+
+
+def test_weights_that_a_sweep_would_not_see_as_a_file_are_refused(tmp_path):
+    (tmp_path / "weights").write_bytes(SHIPPED.read_bytes())
+    with pytest.raises(InputError, match=r"ends in \.npz"):
+        Ecfsa(weights=str(tmp_path / "weights"))
