@@ -13,8 +13,8 @@ from bridge.scenarios.cache import file_hash
 
 _NOT_DATA = (".pyc", ".nbi", ".nbc")
 _NOT_THE_USERS = (
-    sys.prefix,
-    sys.base_prefix,
+    Path(sys.prefix),
+    Path(sys.base_prefix),
     *(Path(__file__).parents[2] / name for name in ("bridge", "clustering")),
 )
 
