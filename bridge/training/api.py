@@ -15,6 +15,7 @@ from bridge.settings.training import TrainingSettings
 from bridge.training.samples import Samples, gather
 from bridge.version import versions
 from clustering.engines.ecfsa.network import Network
+from clustering.options import split_spec
 from clustering.seeds import stream
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def _plain(name: str, value: Any) -> Any:
     if name not in ("scenarios", "unseen", "vehicles"):
         return value
     values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return list(dict.fromkeys(str(each) if isinstance(each, Path) else each for each in values))
+    plain = [str(each) if isinstance(each, Path) else each for each in values]
+    return [each for place, each in enumerate(plain) if each not in plain[:place]]
 
 
 def _keeps_its_demand(scenario: str) -> bool:
@@ -86,6 +88,8 @@ def _check(settings: TrainingSettings, folder: Path, overwrite: bool) -> None:
         raise InputError("Training needs autograd: install it with `pip install 'vanet-bridge[train]'`.")
     if settings.duration <= settings.horizon:
         raise InputError(f"--duration must be longer than the horizon of {settings.horizon} s.")
+    if any(split_spec(name)[0] == "iot-cell" for name in (*settings.scenarios, *settings.unseen)):
+        raise InputError("The devices of iot-cell sleep before any horizon. Give a scenario that moves.")
     for name in settings.scenarios:
         if name in settings.unseen:
             raise InputError(f"{name} cannot be both learnt from and unseen: leave one out.")

@@ -58,6 +58,8 @@ def test_training_repeats_and_its_weights_run(tmp_path):
         ({"horizon": 14}, "longer than the horizon"),
         ({"unseen": "random-waypoint"}, "both learnt from and unseen"),
         ({"scenarios": "trace.csv"}, "same on every seed"),
+        ({"unseen": "iot-cell"}, "scenario that moves"),
+        ({"vehicles": [[30]]}, "vehicles"),
         ({"range": 1, "vehicles": 2}, "no samples"),
     ],
 )
