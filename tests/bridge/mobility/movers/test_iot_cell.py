@@ -41,6 +41,13 @@ def test_engines_share_the_devices_but_not_the_uplink(tmp_path):
     assert (together.blocks_per_subframe <= 4.8).all()
 
 
+def test_only_a_lasting_head_gains_from_holding(tmp_path):
+    settings = {"vehicles": 1000, "report_period": 1, "warmup": 0.5, "duration": 1, "head_hold": 0.3}
+    summary = bridge.run("iot-cell", ["fixed-kmeans", "adaptive-kmeans"], out=tmp_path, **settings).summary
+    assert summary.reports_per_access[0] > 5
+    assert summary.reports_per_access[1] < 1.5
+
+
 def test_elsewhere_the_uplink_is_an_option(tmp_path):
     assert (
         "access_success"
