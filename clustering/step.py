@@ -56,7 +56,7 @@ class Contestant:
             self.parameters = engine.parameters
             self.engine.rng = stream(rules.seed, type(engine).__name__)
             self.engine.start()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise EngineError(f"Engine {label!r} failed to start:\n{users_traceback(error)}") from error
 
     def decide(
@@ -98,7 +98,7 @@ class Contestant:
             raise EngineError(
                 f"Engine {self.label!r} gave an invalid assignment at {view.snapshot.time_s:.10g} s: {error}."
             ) from None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise EngineError(
                 f"Engine {self.label!r} failed at {view.snapshot.time_s:.10g} s:\n{users_traceback(error)}"
             ) from error

@@ -88,7 +88,7 @@ class View:
     def assignment(self, head: ArrayLike, **extras: Any) -> Assignment:
         """The `Assignment` for heads given as rows: NONE for no head, GONE to stay under one that left."""
         rows = np.asarray(head) if len(self) else np.empty(0, np.int64)
-        if rows.shape != (len(self),) or rows.dtype.kind != "i":
+        if rows.shape != (len(self),) or rows.dtype.kind not in "iu":
             raise InvalidAssignmentError(
                 f"it needs {len(self)} integer rows, but got {rows.dtype} of shape {rows.shape}"
             )

@@ -43,7 +43,7 @@ class UserMetric(Observer):
         try:
             given = self._metric(verdict.snapshot, verdict)
             value = math.nan if given is None else float(given)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise EngineError(
                 f"Metric {self._name!r} failed at {verdict.snapshot.time_s:g} s. "
                 f"It must return one number, or None.\n{users_traceback(error)}"

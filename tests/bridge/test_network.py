@@ -56,6 +56,7 @@ def test_delivery_falls_as_the_jammers_power_rises(tmp_path):
         ({"radio": "80211p", "jammer": ["1,2,power=nan"]}, "power must be"),
         ({"radio": "80211p", "jammer": ["1,2,watts=3"]}, "give x,y"),
         ({"radio": "80211p", "jammer_power": 5}, "without --jammer"),
+        ({"data": True, "metrics": {"delay_ms": lambda *_: 1}}, "delay_ms"),
         ({"fail_at": 3}, "without --fail-heads"),
         ({"fail_heads": 1, "fail_at": 14}, "ends before the failure"),
         ({"fail_heads": 1, "fail_at": 0}, "no heads"),

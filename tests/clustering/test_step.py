@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from clustering import GONE, Assignment, Engine
 from clustering.cluster_ids import ClusterIds
 from clustering.errors import EngineError
 from clustering.fleet import Fleet
+from clustering.metrics.observer import UserMetric
 from clustering.registry import built_in_names, create_engines
 from clustering.step import Arena
 from clustering.view import Rules
@@ -28,6 +31,7 @@ class Given(Engine):
         (lambda view: Assignment(np.array([0, -2])), "vehicle 'b' is under key -2"),
         (lambda view: view.assignment([1, -1]), "vehicle 'a' is under 'b', which is not under itself"),
         (lambda view: view.assignment([0, 2]), "vehicle 'b' is under row 2"),
+        (lambda view: view.assignment(np.array([0, -1]).astype(np.uint64)), "'b' is under row 1844"),
         (lambda view: Assignment(np.array([0])), r"shape \(1,\) for 2 vehicles"),
         (lambda view: Assignment(np.array([0.0, 0.0])), "float64, not integers"),
         (lambda view: view.assignment([0, 0], cluster=np.zeros(3, int)), "`cluster` has shape"),
@@ -46,6 +50,25 @@ def test_a_failure_shows_the_engines_own_frames_only():
         World(Given(lambda view: 1 / 0)).step(PAIR)
     assert "test_step.py" in str(raised.value)
     assert "_assign" not in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint64, np.int8])
+def test_rows_may_be_of_any_integer_type(kind):
+    assert World(Given(lambda view: view.assignment(np.ones(2, kind)))).step(PAIR) == {"a": "b", "b": "b"}
+
+
+def test_a_plug_in_that_exits_has_failed():
+    class Quitter(Given):
+        def start(self):
+            sys.exit(0)
+
+    with pytest.raises(EngineError, match="failed to start"):
+        World(Quitter(None))
+    with pytest.raises(EngineError, match=r"(?s)failed at 0 s.*SystemExit"):
+        World(Given(lambda view: sys.exit(0))).step(PAIR)
+    metric = UserMetric("mine", lambda *_: sys.exit(0))
+    with pytest.raises(EngineError, match="Metric 'mine' failed"):
+        World(Given(lambda view: view.assignment([0, 0])), observers=[metric]).step(PAIR)
 
 
 def test_a_head_that_has_left_is_legal_but_does_not_count():
