@@ -30,7 +30,7 @@ class Failure:
 
 @dataclass(frozen=True, eq=False)
 class _Entries:
-    """The table entries for the failed vehicles, as they stood at the failure. Vehicles are keys."""
+    """The table entries of and for the failed vehicles, as they stood at the failure. Vehicles are keys."""
 
     owner: Ints
     other: Ints
@@ -97,7 +97,8 @@ class Faults(Observer):
         off = np.isin(keys, self._off)
         self._waiting = keys[verdict.is_member & off[verdict.head] & ~off]
         self._orphans = len(self._waiting)
-        entry = off[tables.other] & ~off[tables.owner]
+        # Their own tables time out too: wiped at once, they would tell a centralised engine of the failure.
+        entry = off[tables.other] | off[tables.owner]
         self._remembered = _Entries(
             keys[tables.owner[entry]],
             keys[tables.other[entry]],

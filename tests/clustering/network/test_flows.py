@@ -140,6 +140,15 @@ def test_members_of_a_failed_head_recover_once_it_leaves_their_tables(lossy, rec
     assert summary["recovery_time_s"] == recovery_s
 
 
+@pytest.mark.parametrize("spec", ["kmeans,k=1", "random,k=1", "dbscan", "sdpc", "wca"])
+def test_no_engine_learns_of_a_failure_before_the_hello_timeout(spec):
+    failure = Failure(2000, heads=1, timeout_ms=3000)
+    world = World(create_engine(spec)[1], Radio(Rules(), Transceiver()), [Faults(failure)])
+    for _ in range(7):
+        world.step({"a": (0, 0), "b": (10, 0), "c": (20, 0), "d": (0, 10)})
+    assert world.summary()["mean_recovery_time_s"] == 2
+
+
 def test_a_member_with_nobody_else_in_range_is_left_disconnected():
     failure = Failure(1000, vehicles=("a",))
     world = World(create_engine("lowest-id")[1], observers=[Faults(failure)])
