@@ -10,13 +10,15 @@ from clustering.arrays import NONE, Bools, Floats, Ints, kernel
 from clustering.errors import InputError
 from clustering.links.disc import MAX_LINKS
 from clustering.links.reception import LEVEL_STEP_DB, WEAKEST_DBM, distance_at, path_loss_db
-from clustering.links.sightlines import CLEAR, LEAST_WALLS, UNSURE, Sightlines, address, look_up
+from clustering.links.sightlines import CLEAR, LEAST_WALLS, Sightlines, look
 from clustering.links.walls import WALL_DB, Walls, trace
 from clustering.snapshot import Snapshot
 
 Rows = NDArray[np.int32]
 Levels = NDArray[np.int16]
 _SAMPLES_PER_M = 8
+_LEVEL_BITS = 9  # Which leaves room for four million rows in 32 bits.
+_LEVEL_MASK = 2**_LEVEL_BITS - 1
 
 
 class Signals(NamedTuple):
@@ -48,14 +50,14 @@ class Propagation:
         """Take the next snapshot. A pair of which neither has moved, as in a queue, keeps its level."""
         position = snapshot.position
         still = (snapshot.carry(self._position, np.nan) == position).all(axis=1)
-        order, spans = _sweep(position, self._reach_m)
+        order, spans = _sweep(position, still, self._reach_m)
         room = int((spans[:, :, 1] - spans[:, :, 0]).sum())
-        if room > 2 * MAX_LINKS:
+        if max(room, len(self._pairs)) > 2 * MAX_LINKS:
             raise InputError(
                 f"{len(position):,} vehicles that carry {self._reach_m:.0f} m have too many links; the limit "
                 f"is about {MAX_LINKS:,}: use a lower --tx-power or fewer vehicles."
             )
-        pairs = np.empty((room + 1, 3), np.int32)
+        pairs = np.empty((len(self._pairs) + room + 1, 3), np.int32)
         kept = _keep(
             self._pairs, np.where(np.append(still, False)[snapshot.next_row], snapshot.next_row, NONE), pairs
         )
@@ -63,7 +65,6 @@ class Propagation:
         found = _find(
             pairs[kept:],
             order,
-            still[order],
             np.ascontiguousarray(placed.T),
             np.ascontiguousarray(walls.locate(placed).T),
             spans,
@@ -77,18 +78,25 @@ class Propagation:
             walls.cell_m,
         )
         self._position, self._pairs = position, pairs[: kept + found]
-        return Signals(*_sorted_rows(self._pairs, len(position)))
+        start, links = _sorted_rows(self._pairs, len(position))
+        return Signals(start, links >> _LEVEL_BITS, (links & _LEVEL_MASK).astype(np.int16))
 
 
-def _sweep(position: Floats, reach_m: float) -> tuple[Ints, Ints]:
-    """An order by bands and then by x, and (N, 2, 2) the two spans of it in which later partners can be."""
+def _sweep(position: Floats, still: Bools, reach_m: float) -> tuple[Ints, Ints]:
+    """An order: the M that have moved first, then by bands, then by x.
+
+    Also (M, 5, 2), the spans of it with each one's partners: two of later movers, and three of the rest.
+    """
     x, y = (position[:, axis] - position[:, axis].min(initial=np.inf) for axis in (0, 1))
-    width = x.max(initial=0.0) + 3 * reach_m
-    key = np.floor(y / reach_m) * width + x
+    width, band = x.max(initial=0.0) + 3 * reach_m, np.floor(y / reach_m)
+    rest = (band.max(initial=0.0) + 3) * width
+    key = band * width + x + still * rest
     order = np.argsort(key, kind="stable")
-    key = key[order]
-    edges = [np.searchsorted(key, key + ahead) for ahead in (reach_m, width - reach_m, width + reach_m)]
-    return order, np.column_stack([np.arange(1, len(key) + 1), *edges]).reshape(-1, 2, 2)
+    key, movers = key[order], len(key) - np.count_nonzero(still)
+    ahead = np.array([0, width, rest - width, rest, rest + width])[:, None] + (-reach_m, reach_m)
+    spans = np.searchsorted(key, ahead[:, :, None] + key[:movers])
+    spans[0, 0] = np.arange(1, movers + 1)
+    return order, np.ascontiguousarray(spans.transpose(2, 0, 1))
 
 
 @kernel
@@ -103,16 +111,14 @@ def _keep(old: Rows, row_now: Ints, pairs: Rows) -> int:
 
 
 @kernel
-def _in_reach(
-    point: Floats, still: Bools, place: int, spans: Ints, most: float, partner: Rows, square: Floats
-) -> int:
+def _in_reach(point: Floats, place: int, spans: Ints, most: float, partner: Rows, square: Floats) -> int:
     """Fill `partner` and `square` with those whose squared distance is at `most` that. Gives how many."""
-    x, y, z, moved, count = point[0, place], point[1, place], point[2, place], not still[place], 0
-    for band in range(2):
-        for near in range(np.uint64(spans[place, band, 0]), np.uint64(spans[place, band, 1])):
+    x, y, z, count = point[0, place], point[1, place], point[2, place], 0
+    for span in range(spans.shape[1]):
+        for near in range(np.uint64(spans[place, span, 0]), np.uint64(spans[place, span, 1])):
             apart = (point[0, near] - x) ** 2 + (point[1, near] - y) ** 2 + (point[2, near] - z) ** 2
             partner[np.uint64(count)], square[np.uint64(count)] = near, apart
-            count += (apart <= most) & (moved | (not still[near]))
+            count += apart <= most
     return count
 
 
@@ -120,7 +126,6 @@ def _in_reach(
 def _find(
     pairs: Rows,
     order: Ints,
-    still: Bools,
     point: Floats,
     located: Floats,
     spans: Ints,
@@ -133,64 +138,67 @@ def _find(
     pieces: NDArray[np.float32],
     cell_m: float,
 ) -> int:
-    """Add the audible pairs of which one has moved, and count them. Short loops overlap their look-ups."""
-    count, total = len(spans), 0
-    partner, square, sight = np.empty(count, np.int32), np.empty(count), np.zeros(count, np.int32)
-    word, shift, span = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
-    far_x, far_y = np.empty(count), np.empty(count)
+    """Add the audible pairs of which one has moved, and count them. Short loops take several at once."""
+    count, total = len(order), 0
+    partner, square, hopeful = np.empty(count, np.int32), np.empty(count), np.empty(count, np.int32)
+    sight, far, scratch = np.full(count, CLEAR), np.empty((3, count)), np.empty((2, count), np.int64)
     flat, lines, words = bits.ravel(), bits.shape[2], bits.shape[3]
-    for place in range(count):
+    for place in range(len(spans)):
         here = located[0, place], located[1, place], located[2, place]
-        found = _in_reach(point, still, place, spans, fatal_square[CLEAR], partner, square)
+        found, kept = _in_reach(point, place, spans, fatal_square[CLEAR], partner, square), 0
         if len(pieces):
             for each in range(found):
                 near = np.uint64(partner[each])
-                far_x[each], far_y[each] = located[0, near], located[1, near]
-            for each in range(found):
-                word[each], shift[each], span[each] = address(
-                    here[0], here[1], far_x[each], far_y[each], lines, words, scale
+                far[0, each], far[1, each], far[2, each] = (
+                    located[0, near],
+                    located[1, near],
+                    located[2, near],
                 )
-            for each in range(found):
-                sight[each] = look_up(flat, word[each], shift[each], span[each])
-            kept = np.uint64(0)
-            for each in range(found):
-                indoors = (here[2] != 0) | (located[2, np.uint64(partner[each])] != 0)
-                answer = UNSURE if indoors else sight[each]
-                partner[kept], square[kept], sight[kept] = partner[each], square[each], answer
-                kept += np.uint64(square[kept] <= fatal_square[np.uint64(answer)])
-            found = np.int64(kept)  # type: ignore[assignment]
+            look(flat, lines, words, scale, here, far, found, scratch, sight)
         for each in range(found):
-            power_dbm = open_dbm[np.uint64(math.sqrt(square[each]) * _SAMPLES_PER_M)]
-            if sight[each] != CLEAR:
-                there = located[0, partner[each]], located[1, partner[each]]
+            hopeful[np.uint64(kept)] = each
+            kept += square[each] <= fatal_square[np.uint64(sight[each])]
+        for index in range(kept):
+            link, pair = np.uint64(hopeful[index]), np.uint64(total)
+            power_dbm = open_dbm[np.uint64(math.sqrt(square[link]) * _SAMPLES_PER_M)]
+            if sight[link] != CLEAR:
+                there = far[0, link], far[1, link]
                 power_dbm -= trace(cells, pieces, cell_m, here, there, power_dbm - faintest_dbm)
-            pairs[total, 0], pairs[total, 1] = order[place], order[np.uint64(partner[each])]
-            pairs[total, 2] = (max(power_dbm, WEAKEST_DBM) - WEAKEST_DBM) / LEVEL_STEP_DB + 0.5
+            pairs[pair, 0], pairs[pair, 1] = order[place], order[np.uint64(partner[link])]
+            pairs[pair, 2] = (max(power_dbm, WEAKEST_DBM) - WEAKEST_DBM) / LEVEL_STEP_DB + 0.5
             total += power_dbm >= faintest_dbm
     return total
 
 
 @kernel
-def _sorted_rows(pairs: Rows, count: int) -> tuple[Ints, Rows, Levels]:
-    """Write each pair at both ends; then writing each link at its far end, in row order, sorts the rows."""
-    start = np.zeros(count + 1, np.int64)
+def _sorted_rows(pairs: Rows, count: int) -> tuple[Ints, Rows]:
+    """Each link as its far row and level in one number. Writing links at their far ends, in row order, sorts.
+
+    A row's links to lower rows are put down in any order. They give those to higher rows, which sort them.
+    """
+    lower, higher = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for pair in range(len(pairs)):
-        start[np.uint64(pairs[pair, 0] + 1)] += 1
-        start[np.uint64(pairs[pair, 1] + 1)] += 1
+        lower[np.uint64(max(pairs[pair, 0], pairs[pair, 1]))] += 1
+        higher[np.uint64(min(pairs[pair, 0], pairs[pair, 1]))] += 1
+    start, middle = np.zeros(count + 1, np.int64), np.empty(count, np.int64)
     for row in range(count):
-        start[row + 1] += start[row]
-    free, mixed, mixed_level = start.copy(), np.empty(start[-1], np.int32), np.empty(start[-1], np.int16)
+        middle[row] = start[row] + lower[row]
+        start[row + 1] = middle[row] + higher[row]
+    links, free = np.empty(start[-1], np.int32), start.copy()
     for pair in range(len(pairs)):
-        one, two, level = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1]), pairs[pair, 2]
-        here, there = np.uint64(free[one]), np.uint64(free[two])
-        mixed[here], mixed[there], mixed_level[here], mixed_level[there] = two, one, level, level
-        free[one] += 1
-        free[two] += 1
-    free, other, sorted_level = start.copy(), np.empty(start[-1], np.int32), np.empty(start[-1], np.int16)
-    for row in range(count):
-        for link in range(np.uint64(start[row]), np.uint64(start[row + 1])):
-            far = np.uint64(mixed[link])
-            there = np.uint64(free[far])
-            other[there], sorted_level[there] = row, mixed_level[link]
+        low, high = min(pairs[pair, 0], pairs[pair, 1]), np.uint64(max(pairs[pair, 0], pairs[pair, 1]))
+        links[np.uint64(free[high])] = low << _LEVEL_BITS | pairs[pair, 2]
+        free[high] += 1
+    _mirror(links, start[:-1], middle, free)
+    _mirror(links, middle, start[1:], start.copy())
+    return start, links
+
+
+@kernel
+def _mirror(links: Rows, begin: Ints, end: Ints, free: Ints) -> None:
+    """Write this part of each row's links at their far ends, from `free` on."""
+    for row in range(len(begin)):
+        for link in range(np.uint64(begin[row]), np.uint64(end[row])):
+            far = np.uint64(links[link] >> _LEVEL_BITS)
+            links[np.uint64(free[far])] = row << _LEVEL_BITS | links[link] & _LEVEL_MASK
             free[far] += 1
-    return start, other, sorted_level

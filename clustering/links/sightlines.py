@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clustering.arrays import kernel
+from clustering.arrays import Floats, Ints, kernel
 from clustering.links.walls import Walls
 
 CLEAR, UNSURE, BLOCKED, BLOCKED_TWICE = range(4)
@@ -71,7 +71,35 @@ def _mark(
 
 
 @kernel
-def address(
+def look(
+    flat: NDArray[np.uint32],
+    lines: int,
+    words: int,
+    scale: tuple[float, float, float],
+    here: tuple[float, float, float],
+    far: Floats,
+    count: int,
+    scratch: Ints,
+    sight: Ints,
+) -> None:
+    """Fill `sight` with the answers from a located point to the first `count` of the (3, N) `far` ones.
+
+    The table is seldom in the cache. Reading it in a loop that does nothing else overlaps the waits.
+    """
+    for each in range(count):
+        sight[each], scratch[0, each], scratch[1, each] = _address(
+            here[0], here[1], far[0, each], far[1, each], lines, words, scale
+        )
+    for each in range(count):
+        word = np.uint64(sight[each])
+        sight[each] = np.int64(flat[word]) | np.int64(flat[word + np.uint64(1)]) << 32
+    for each in range(count):
+        answer = _answer(sight[each] >> scratch[0, each], scratch[1, each])
+        sight[each] = UNSURE if (here[2] != 0) | (far[2, each] != 0) else answer
+
+
+@kernel
+def _address(
     ax: float, ay: float, bx: float, by: float, lines: int, words: int, scale: tuple[float, float, float]
 ) -> tuple[int, int, int]:
     """For a link: its first word in the flattened bits, its first bit there, and how many more it spans.
@@ -93,9 +121,8 @@ def address(
 
 
 @kernel
-def look_up(flat: NDArray[np.uint32], word: int, shift: int, span: int) -> int:
+def _answer(window: int, span: int) -> int:
     """A wall in the stretch of either end may lie beyond that end, which gives UNSURE."""
-    window = (np.int64(flat[np.uint64(word)]) | np.int64(flat[np.uint64(word + 1)]) << 32) >> shift
     ends = 1 << span
     between = window & (ends - 1) & ~1
     but_one = between & (between - 1)
