@@ -55,7 +55,10 @@ class Condition:
         acceleration = _length(self._acceleration)
         self._most_speed = float(snapshot.speed.max(initial=self._most_speed))
         self._most_acceleration = float(acceleration.max(initial=self._most_acceleration))
-        power_w = self._communication_w(view) + self._draw.sensor_w
+        power_w = self._draw.link_w * _link_weights(
+            snapshot.position, view.previous_head, float(view.rules.range_m)
+        )
+        power_w += self._draw.sensor_w
         if AIRBORNE in snapshot.columns:
             flight_w = flight_power_w(snapshot.speed, acceleration, self._draw.b1, self._draw.b2)
             power_w += snapshot[AIRBORNE] * flight_w
@@ -91,14 +94,6 @@ class Condition:
             total_m / others / np.maximum(widest_m[group], 1e-9),
         )
 
-    def _communication_w(self, view: View) -> Floats:
-        """Eq. 5, over the links between heads and members. Ours: w_ij grows with the squared distance."""
-        members = np.flatnonzero((view.previous_head >= 0) & (view.previous_head != view.rows))
-        heads, position = view.previous_head[members], view.snapshot.position
-        reach = np.minimum(_length(position[members] - position[heads]) / view.rules.range_m, 1)
-        link_w = np.tile(self._draw.link_w * reach**2, 2)
-        return np.bincount(np.r_[members, heads], link_w, len(view)).astype(np.float64)
-
 
 def flight_power_w(speed: Floats, acceleration: Floats, b1: float, b2: float) -> Floats:
     """Eq. 6, per second. It is a fixed wing's, so speeds count as at least 1 m/s."""
@@ -108,6 +103,21 @@ def flight_power_w(speed: Floats, acceleration: Floats, b1: float, b2: float) ->
 
 def _length(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+@kernel
+def _link_weights(position: Floats, head: Ints, range_m: float) -> Floats:
+    """Eq. 5, over the links between heads and members. Ours: w_ij grows with the squared distance, to 1."""
+    total = np.zeros(len(head))
+    for row in range(len(head)):
+        if head[row] >= 0:
+            square = 0.0
+            for axis in range(3):
+                square += (position[row, axis] - position[head[row], axis]) ** 2
+            weight = min(square / range_m**2, 1.0)
+            total[row] += weight
+            total[head[row]] += weight
+    return total
 
 
 @kernel

@@ -106,11 +106,9 @@ class SlottedEngine(Engine):
             return
         roster.release(lost[roster.seats["cluster"]] & (roster.seats["key"] == roster.head_of_seat))
         clusters["head"][lost] = NONE
-        seats = roster.seats[lost[roster.seats["cluster"]]]
+        seats = roster.seats.compress(lost[roster.seats["cluster"]])
         backups = view.snapshot.rows_of(clusters["backup"][seats["cluster"]])
-        ready = np.unique(
-            seats["cluster"][ages_ms(view, backups, view.snapshot.rows_of(seats["key"])) < np.inf]
-        )
+        ready = np.unique(seats["cluster"][ages_ms(view, backups, seats["row"].copy()) < np.inf])
         if len(ready):
             successors = view.snapshot.rows_of(clusters["backup"][ready])
             view.explain("backup takes over", successors, successors, 0.0)
@@ -119,7 +117,7 @@ class SlottedEngine(Engine):
     def _free(self, view: View) -> Ints:
         """(N,) NONE for a node with no seat, and GONE for the rest."""
         standing = np.full(len(view) + 1, NONE)
-        standing[view.snapshot.rows_of(self._roster.seats["key"])] = GONE
+        standing[self._roster.seats["row"]] = GONE
         return standing[:-1]
 
     def _admit_newcomers(self, view: View) -> None:
@@ -145,16 +143,14 @@ class SlottedEngine(Engine):
         choice = self._contend(rows, cluster, spare) if frame and self.exchange else ranks(cluster)
         won = choice < spare
         taken = roster.spare_slots(cluster[won], choice[won], slots)
-        roster.add_seats(view.snapshot.keys[rows[won]], cluster[won], taken, view.snapshot.time_ms)
+        roster.add_seats(view, rows[won], cluster[won], taken, view.snapshot.time_ms)
 
     def _contend(self, rows: Ints, cluster: Ints, spare: Ints) -> Ints:
         """Each picks a spare slot at random, with binary exponential backoff. NEVER if it gets none."""
         choice = self.rng.integers(spare << self._collisions[rows])
         sent = choice < spare
-        _, same, senders = np.unique(
-            cluster * (choice.max() + 1) + choice, return_inverse=True, return_counts=True
-        )
-        collided = sent & (senders[same] > 1)
+        place = cluster * spare.max() + choice * sent
+        collided = sent & (np.bincount(place, sent)[place] > 1)
         self._collisions[rows[collided]] = np.minimum(self._collisions[rows[collided]] + 1, _MOST_BACKOFF)
         self._collisions[rows[sent & ~collided]] = 0
         return np.where(sent & ~collided, choice, NEVER)
@@ -179,7 +175,7 @@ class SlottedEngine(Engine):
         if k > 0:
             labels = self.partition(view.snapshot.position[rows], k, self._capacity)
             order = np.argsort(labels, kind="stable")[np.count_nonzero(labels == NONE) :]
-            self._roster.add_clusters(view.snapshot.keys[rows[order]], labels[order])
+            self._roster.add_clusters(view, rows[order], labels[order])
             self._formed = True
 
     def _elect_heads(self, view: View) -> None:
@@ -205,7 +201,7 @@ class SlottedEngine(Engine):
 
     def _lightest(self, view: View, voting: Bools, standing: Bools, rule: str) -> tuple[Ints, Ints]:
         """The `voting` clusters that have a winner among the `standing` seats, and the winners' keys."""
-        cluster, rows = self._roster.seats["cluster"], view.snapshot.rows_of(self._roster.seats["key"])
+        cluster, rows = self._roster.seats["cluster"], self._roster.seats["row"]
         seat = np.flatnonzero(voting[cluster] & (rows != NONE))
         if not len(seat):
             return seat, seat
@@ -232,27 +228,26 @@ class SlottedEngine(Engine):
             seats["joined_ms"][joining] = snapshot.time_ms
             return
         cluster = seats["cluster"][joining]
-        rows, heads = snapshot.rows_of(seats["key"][joining]), snapshot.rows_of(clusters["head"][cluster])
+        rows, heads = seats["row"][joining], snapshot.rows_of(clusters["head"][cluster])
         heard = in_touch(view, rows, heads, self._cycle_ms)
         frame_ends_ms = np.ceil((cluster[heard] + 1) * self._cycle_ms / len(clusters))
         seats["joined_ms"][joining[heard]] = snapshot.time_ms + frame_ends_ms
 
     def _assignment(self, view: View) -> Assignment:
-        snapshot, seats, clusters = view.snapshot, self._roster.seats.copy(), self._roster.clusters.copy()
-        own, rows = clusters[seats["cluster"]], snapshot.rows_of(seats["key"])
+        snapshot, seats = view.snapshot, self._roster.seats
+        own = self._roster.clusters.take(seats["cluster"])
+        rows, slot = seats["row"].copy(), seats["slot"].copy()  # The table may be asked for later.
         joined = (seats["joined_ms"] <= snapshot.time_ms) | (seats["key"] == own["head"])
-        shown = joined & (rows != NONE)
-        head, cluster, rank = (
-            np.full(len(view), NONE),
-            np.full(len(view), NONE),
-            np.zeros(len(view), np.int64),
-        )
-        head[rows[shown]], cluster[rows[shown]] = own["head"][shown], own["id"][shown]
-        rank[rows[shown & (seats["key"] == own["backup"])]] = 1
+        shown = np.where(joined, rows, NONE)
+        head, cluster = np.full((2, len(view) + 1), NONE)  # The last place takes all that is not shown.
+        rank = np.zeros(len(view) + 1, np.int64)
+        head[shown], cluster[shown], rank[shown] = own["head"], own["id"], seats["key"] == own["backup"]
 
         def slot_table() -> Table:
             vehicle = np.append(snapshot.ids, "")[rows]
-            return {"cluster": own["id"], "slot": seats["slot"], "vehicle": vehicle, "joined": joined}
+            return {"cluster": own["id"], "slot": slot, "vehicle": vehicle, "joined": joined}
 
         reach_m = self.head_range * view.rules.range_m if self.head_range > 1 else None
-        return Assignment(head, cluster, backup_rank=rank, head_range_m=reach_m, tables={"slots": slot_table})
+        return Assignment(
+            head[:-1], cluster[:-1], backup_rank=rank[:-1], head_range_m=reach_m, tables={"slots": slot_table}
+        )

@@ -13,45 +13,49 @@ NEVER = 2**62
 Records = NDArray[Any]
 
 
-def _records(*names: str, **values: Any) -> Records:
-    records = np.zeros(np.broadcast(*values.values()).size if values else 0, [(name, "i8") for name in names])
+_CLUSTER = np.dtype([(name, "i8") for name in ("id", "head", "backup", "open_ms", "heard_ms")])
+_SEAT = np.dtype(
+    [(name, "i8") for name in ("key", "row", "cluster", "slot", "heard_ms", "seen_ms", "joined_ms")]
+)
+
+
+def _extended(records: Records, count: int, **values: Any) -> Records:
+    """As plain integers, because NumPy copies records field by field."""
+    more = np.zeros(count * len(records.dtype), np.int64)
+    longer = np.concatenate([records.view(np.int64), more]).view(records.dtype)
     for name, value in values.items():
-        records[name] = value
-    return records
-
-
-_CLUSTER = ("id", "head", "backup", "open_ms", "heard_ms")
-_SEAT = ("key", "cluster", "slot", "heard_ms", "seen_ms", "joined_ms")
+        longer[name][len(records) :] = value
+    return longer
 
 
 class Roster:
     """`clusters`: the head invites from `open_ms` on, and was last heard by any member at `heard_ms`.
 
     `seats`, one per slot in use: its holder last heard the head at `heard_ms`, was last heard by the head at
-    `seen_ms`, and is a member from `joined_ms` on. `cluster` indexes `clusters`.
+    `seen_ms`, and is a member from `joined_ms` on. `cluster` indexes `clusters`, and `row` is the holder's
+    row at this instant, or NONE.
     """
 
     def __init__(self) -> None:
-        self.clusters, self.seats = _records(*_CLUSTER), _records(*_SEAT)
+        self.clusters, self.seats = np.zeros(0, _CLUSTER), np.zeros(0, _SEAT)
         self._issued = 0
 
     @property
     def head_of_seat(self) -> Ints:
         return np.asarray(self.clusters["head"][self.seats["cluster"]])
 
-    def add_clusters(self, keys: Ints, labels: Ints) -> None:
+    def add_clusters(self, view: View, rows: Ints, labels: Ints) -> None:
         """Headless clusters, from vehicles in order of their `labels`."""
         distinct, group = np.unique(labels, return_inverse=True)
         ids = self._issued + np.arange(len(distinct))
-        self.add_seats(keys, len(self.clusters) + group, ranks(group), 0)
-        self.clusters = np.concatenate([self.clusters, _records(*_CLUSTER, id=ids, head=NONE, backup=NONE)])
+        self.add_seats(view, rows, len(self.clusters) + group, ranks(group), 0)
+        self.clusters = _extended(self.clusters, len(ids), id=ids, head=NONE, backup=NONE)
         self._issued += len(distinct)
 
-    def add_seats(self, keys: Ints, cluster: Ints, slot: Ints, now_ms: int) -> None:
-        added = _records(
-            *_SEAT, key=keys, cluster=cluster, slot=slot, heard_ms=now_ms, seen_ms=now_ms, joined_ms=NEVER
-        )
-        self.seats = np.concatenate([self.seats, added])
+    def add_seats(self, view: View, rows: Ints, cluster: Ints, slot: Ints, now_ms: int) -> None:
+        times = {"heard_ms": now_ms, "seen_ms": now_ms, "joined_ms": NEVER}
+        keys = view.snapshot.keys[rows]
+        self.seats = _extended(self.seats, len(rows), key=keys, row=rows, cluster=cluster, slot=slot, **times)
 
     def release(self, leaving: Bools) -> None:
         """Free these seats. A backup among them leaves its post vacant."""
@@ -60,11 +64,11 @@ class Roster:
             self.clusters["backup"][
                 gone["cluster"][self.clusters["backup"][gone["cluster"]] == gone["key"]]
             ] = NONE
-            self.seats = self.seats[~leaving]
+            self.seats = self.seats.compress(~leaving)
 
     def dissolve(self, ending: Bools) -> None:
         if ending.any():
-            self.seats = self.seats[~ending[self.seats["cluster"]]]
+            self.seats = self.seats.compress(~ending[self.seats["cluster"]])
             self.seats["cluster"] = (np.cumsum(~ending) - 1)[self.seats["cluster"]]
             self.clusters = self.clusters[~ending]
 
@@ -79,7 +83,8 @@ class Roster:
     def listen(self, view: View) -> None:
         """Note the HELLOs between heads and the holders of their seats."""
         snapshot, seats = view.snapshot, self.seats
-        rows, heads = snapshot.rows_of(seats["key"]), snapshot.rows_of(self.head_of_seat)
+        seats["row"] = rows = snapshot.rows_of(seats["key"])
+        heads = snapshot.rows_of(self.clusters["head"])[seats["cluster"]]
         down, up = ages_ms(view, rows, heads), ages_ms(view, heads, rows)
         seats["heard_ms"] = np.maximum(seats["heard_ms"], snapshot.time_ms - down)
         seats["seen_ms"] = np.maximum(seats["seen_ms"], snapshot.time_ms - up)
@@ -87,13 +92,10 @@ class Roster:
 
     def spare_slots(self, cluster: Ints, choice: Ints, frame: int) -> Ints:
         """The `choice`-th free slot of each `cluster`, whose frame has `frame` slots."""
-        distinct, group = np.unique(cluster, return_inverse=True)
-        taken, seats = (
-            np.zeros((len(distinct), frame), np.bool_),
-            self.seats[np.isin(self.seats["cluster"], distinct)],
-        )
-        taken[np.searchsorted(distinct, seats["cluster"]), seats["slot"]] = True
-        return np.argsort(taken, axis=1, kind="stable")[group, choice]
+        taken = np.zeros((len(self.clusters), frame), np.bool_)
+        taken[self.seats["cluster"], self.seats["slot"]] = True
+        free = np.flatnonzero(~taken)
+        return free[np.searchsorted(free, cluster * frame) + choice] % frame
 
 
 def ranks(groups: Ints) -> Ints:
