@@ -81,14 +81,8 @@ class SweepFolder:
                 run = Result(self.path / self.name_of(cell))
                 if not plugin_reads.still_hold(run.manifest.get("plugin_reads", {}), Path(cell.job.folder)):
                     (run.folder / layout.MANIFEST).unlink()
-                    (self.path / layout.REPORT).unlink(missing_ok=True)
-        with contextlib.suppress(InputError):
-            earlier = [
-                (cell["name"], cell["digest"] and cell["cell"])
-                for cell in Result(self.path).manifest["cells"]
-            ]
-            if earlier != [(str(cell), self.name_of(cell)) for cell in self._experiment.cells]:
-                (self.path / layout.REPORT).unlink(missing_ok=True)
+        if (self.path / layout.MANIFEST).exists() and not self._is_as_before():
+            layout.remove_report(self.path)
         self._write_manifest("partial", {}, [])
         for name in (layout.RESULTS, layout.AGGREGATE):
             (self.path / name).unlink(missing_ok=True)
@@ -110,6 +104,15 @@ class SweepFolder:
             write_table(self.path / layout.AGGREGATE, aggregate(rows, keys, metrics, against))
         self._write_manifest(
             "complete" if len(done) == len(names) and not self.failures else "partial", done, metrics
+        )
+
+    def _is_as_before(self) -> bool:
+        """Whether the earlier sweep had the same studies and all their cells, so that its report holds."""
+        earlier, names = Result(self.path).manifest, list(map(self.name_of, self._experiment.cells))
+        return (
+            earlier["studies"] == [vars(study) for study in self._experiment.studies]
+            and [cell["digest"] and cell["cell"] for cell in earlier["cells"]] == names
+            and all(map(self.has, names))
         )
 
     def _axes(self) -> dict[str, list[Any]]:

@@ -14,9 +14,6 @@ from bridge.report import drawing, markup
 from bridge.report.content import Chart, Report, Table
 from bridge.version import VERSION
 
-FILES = "report"
-_LISTING = "contents.txt"
-_OWN_NAME = re.compile(r"[a-z0-9-]+\.(png|pdf|tex|md)")
 _MEDIA_TYPES = {
     "png": "image/png",
     "pdf": "application/pdf",
@@ -43,8 +40,7 @@ def publish(report: Report, folder: Path) -> Path:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("report.html").render(report=report, sections=sections, version=VERSION)
-    _replace_files(folder / FILES, files)
-    layout.write_whole(folder / layout.REPORT, page)
+    layout.replace_report(folder, page, files)
     return folder / layout.REPORT
 
 
@@ -70,15 +66,3 @@ def _free_name(wanted: str, files: dict[str, bytes]) -> str:
     taken = {name.partition(".")[0] for name in files}
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in names if name not in taken)
-
-
-def _replace_files(folder: Path, files: dict[str, bytes]) -> None:
-    """The earlier report's files go, so that none is taken for this one's. The user's own stay."""
-    folder.mkdir(exist_ok=True)
-    listing = folder / _LISTING
-    earlier = listing.read_text(encoding="utf-8", errors="replace").split() if listing.is_file() else []
-    for name in filter(_OWN_NAME.fullmatch, earlier):
-        (folder / name).unlink(missing_ok=True)
-    layout.write_whole(listing, "".join(f"{name}\n" for name in files))
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
