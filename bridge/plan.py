@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
+from bridge.experiments.inputs import file_hashes
 from bridge.mobility.source import COLUMNS, PARAMETER_PREFIX
 from bridge.network_setup import PROVIDED_COLUMNS
-from bridge.scenarios.cache import file_hash
 from bridge.settings.run import RunSettings
 from clustering import plugins
 from clustering.attributes import Attributes, default_distributions
@@ -17,7 +17,6 @@ from clustering.engine import Engine, declared_needs
 from clustering.errors import unknown_name
 from clustering.metrics.observer import Metric
 from clustering.metrics.referee import Referee
-from clustering.options import split_spec
 from clustering.registry import create_engines
 
 GivenEngines = str | Engine | Iterable[str | Engine] | Mapping[str, Engine]
@@ -46,16 +45,8 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
     engines = create_engines(given.get("engines", settings.engines))
     metrics = _load_metrics(given.get("metrics", ()))
     attributes = _load_attributes(settings, engines.values())
-    inputs = {f"user/{path.name}": file_hash(path) for path in users_files(settings)}
+    inputs = file_hashes(settings.given())
     return Plan(settings, engines, metrics, attributes, _needs(engines, metrics, attributes), inputs)
-
-
-def users_files(settings: RunSettings) -> list[Path]:
-    """The plug-ins and tables that the settings name."""
-    references = [*(split_spec(spec)[0] for spec in settings.engines), *settings.metrics]
-    sources = [found[0] for found in map(plugins.split_reference, references) if found]
-    tables = [Path(name) for name in (settings.attributes, settings.roadside) if name]
-    return list(dict.fromkeys([*sources, *tables]))
 
 
 def column_taken(metric: str) -> InputError:

@@ -153,11 +153,12 @@ def _add_study(experiment: Experiment, name: str, table: dict[str, Any], folder:
             raise InputError(unknown_name("setting", key, known))
         if key in _NOT_IN_A_SWEEP and table[key] is not False:
             raise InputError(f"A sweep starts its own SUMO, headless. Leave out {key}.")
-    description, against = str(table.pop("description", "")), table.pop("against", None)
+    description = str(table.pop("description", ""))
     specs, engines, engine_axes = _variants(table.pop("engines", list(RunSettings().engines)))
     labels = [engine["label"] for engine in engines]
-    if against is not None and against not in labels:
-        raise InputError(unknown_name("engine to compare against,", str(against), labels))
+    against = as_text(table.pop("against", labels[0]))
+    if against not in labels:
+        raise InputError(unknown_name("engine to compare against,", against, labels))
     choices = {key: _choices(key, value) for key, value in table.items() if key != "seeds"}
     axes = [key for key, value in table.items() if key in choices and choices[key] is value]
     seeds = _distinct("seeds", _listed(table["seeds"])) if "seeds" in table else [None]
@@ -173,7 +174,7 @@ def _add_study(experiment: Experiment, name: str, table: dict[str, Any], folder:
         raise InputError("Two values in a list mean the same, and would count twice. Keep one.")
     all_axes = {key: [shown(value) for value in choices[key]] for key in axes} | engine_axes
     used_seeds = list(dict.fromkeys(cell.seed for cell in cells))
-    experiment.studies.append(Study(name, description, all_axes, engines, against or labels[0], used_seeds))
+    experiment.studies.append(Study(name, description, all_axes, engines, against, used_seeds))
     experiment.cells += cells
 
 
@@ -202,7 +203,7 @@ def _choices(key: str, value: Any) -> list[Any]:
 def _distinct(key: str, values: list[Any]) -> list[Any]:
     if not values:
         raise InputError(f"The list for {key} is empty. Give a value, or leave it out.")
-    if len(set(map(repr, values))) < len(values):
+    if len({value if type(value) in (int, float) else repr(value) for value in values}) < len(values):
         raise InputError(f"The list for {key} holds a value twice. Keep one.")
     if key == "seeds" and not all(type(value) is int for value in values):
         raise InputError(f"Bad seeds {values!r}: give whole numbers, such as [1, 2, 3].")
@@ -217,6 +218,10 @@ def _variants(entries: Any) -> tuple[list[str], list[dict[str, Any]], dict[str, 
     for entry in _distinct("engines", _listed(entries)):
         name, fixed, varied = _engine_entry(entry)
         family = as_text(fixed.get("label", entry if isinstance(entry, str) else join_spec(name, fixed)))
+        if any(engine["family"] == family for engine in engines):  # A report would pool them.
+            raise InputError(
+                f'Two engines are called {family!r}. Give one a name of its own: label = "other".'
+            )
         if len(specs) + math.prod(map(len, varied.values())) > MAX_ENGINES:
             raise InputError(f"A pass would hold more than {MAX_ENGINES} engines. Split it into studies.")
         for key, values in varied.items():

@@ -34,13 +34,12 @@ class Job:
 
 def software() -> dict[str, str]:
     """The versions, and a digest of our own code and data, which an edit changes even within a version."""
-    roots = (_PACKAGES / "bridge", _PACKAGES / "clustering", MAP_RECIPES, SUMO_CONFIGS)
     files = {
         path
-        for root in roots
-        for path in root.rglob("*.*")
+        for root in (_PACKAGES / "bridge", _PACKAGES / "clustering", SUMO_CONFIGS)
+        for path in root.rglob("[!.]*.*")
         if path.is_file() and not _NO_PART_IN_RUNS & set(path.relative_to(root).parts)
-    }
+    } | set(MAP_RECIPES.glob("[!.]*.toml"))  # Users keep their extracts there too.
     return {**versions(), "source": _digest(sorted(map(file_hash, files)))}
 
 

@@ -92,6 +92,15 @@ def stored(store: Path, name: str, digest: str) -> Path:
     return store / digest[:12] / Path(name).name
 
 
+def keep_only(jobs: Iterable[Job], store: Path) -> None:
+    """Drop the files of earlier jobs, such as a plug-in's drafts, which are not for others to see."""
+    files = [item for job in jobs for item in (job.packed or {}).get("files", {}).items()]
+    wanted = {stored(store, name, digest).parent for name, digest in files}
+    for folder in set(store.iterdir()) - wanted:
+        if re.fullmatch(r"[0-9a-f]{12}|unfinished-\w+", folder.name):
+            shutil.rmtree(folder)
+
+
 def verify(job: Job) -> None:
     """Fail unless a packed job's files are all as they were stored."""
     for name, digest in (job.packed or {}).get("files", {}).items():

@@ -33,12 +33,13 @@ def rerun(
     reference = open_result(original)
     if out is not None and (Path(out) / layout.MANIFEST).exists():
         raise InputError(f"{out} already holds a result. Give a new folder.")
+    asked = _experiment(reference) if isinstance(reference, SweepResult) else _job_of_run(reference)
     path = Path(out or layout.new_folder(f"rerun-{reference.folder.name}")).absolute()
-    if isinstance(reference, SweepResult):
-        failed = carry_out(_experiment(reference), path, jobs=jobs, progress=progress).failed
+    if isinstance(asked, Experiment):
+        failed = carry_out(asked, path, jobs=jobs, progress=progress).failed
     else:
         failed = []
-        _repeat_run(_job_of_run(reference), path)
+        _repeat_run(asked, path)
     compared = check(path, reference)
     differences = [
         *(f"{failure['name']} failed: {failure['error']}" for failure in failed),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError, RunError
-from bridge.experiments import sweep_folder
+from bridge.experiments import packing, sweep_folder
 from bridge.experiments.cluster import Cluster
 from bridge.experiments.experiment import Cell, Experiment, load
 from bridge.experiments.pool import Pool
@@ -122,6 +122,7 @@ def _bundle(folder: SweepFolder, cells: Mapping[str, Cell], pool: Pool, experime
 
     with contextlib.closing(_in_parallel(pack, list(cells), pool)) as ended:
         folder.failures = {name: error for name, error in ended if error} | folder.failures
+    packing.keep_only(folder.bundled.values(), store)
 
 
 def _run_missing(

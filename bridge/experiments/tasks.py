@@ -39,8 +39,7 @@ def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:
         place = json.dumps([job.settings.get("scenario"), job.settings.get("bbox")])
         with _working_in(job.folder):
             if but_seed not in files:
-                make_plan(job.settings)
-                files[but_seed] = inputs.file_hashes(job.settings)
+                files[but_seed] = make_plan(job.settings).inputs
             if place not in scenarios:
                 scenarios[place] = inputs.scenario_hashes(job.settings)
         if portable:
@@ -61,16 +60,20 @@ def pack(job: dict[str, Any], store: str, reads: list[str]) -> dict[str, Any]:
 def run(job: dict[str, Any], out: str) -> None:
     """Write the run folder `out`."""
     asked = Job(**job)
-    if not asked.packed:
+    has_plugin = any(name.endswith(".py") for name in asked.inputs)
+    if asked.packed:
+        with tempfile.TemporaryDirectory() as folder, _working_in(folder):
+            packing.unpack(asked, Path(folder))
+            with plugin_reads.watching(has_plugin) as reads:
+                _execute(asked, asked.packed["settings"], Path(out))
+        # The others came with the job, whose key covers them.
+        reads = {name: digest for name, digest in reads.items() if Path(name).is_absolute()}
+    else:
         with _working_in(asked.folder):
-            with plugin_reads.watching(any(name.endswith(".py") for name in asked.inputs)) as reads:
+            with plugin_reads.watching(has_plugin) as reads:
                 _execute(asked, asked.settings, Path(out))
-            layout.amend_manifest(Path(out), plugin_reads=reads)
             inputs.refuse_edits(asked)
-        return
-    with tempfile.TemporaryDirectory() as folder, _working_in(folder):
-        packing.unpack(asked, Path(folder))
-        _execute(asked, asked.packed["settings"], Path(out))
+    layout.amend_manifest(Path(out), plugin_reads=reads)
 
 
 def _execute(job: Job, settings: dict[str, Any], out: Path) -> None:

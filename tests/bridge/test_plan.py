@@ -54,3 +54,13 @@ def test_a_metric_cannot_replace_a_column_of_the_radio(sumocfg, tmp_path):
     name = counted.columns.difference(plain.columns)[0]
     with pytest.raises(bridge.InputError, match="already a column"):
         bridge.run(config, messages=True, metrics={name: lambda *_: 1}, out=tmp_path / "run")
+
+
+def test_the_inputs_include_files_that_parameters_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = (
+        "import clustering\nclass Mine(clustering.WeightedEngine):\n    model: str = ''\n    scores = dict\n"
+    )
+    (tmp_path / "mine.py").write_text(source, encoding="utf-8")
+    (tmp_path / "weights.npz").touch()
+    assert list(make_plan({"engines": "mine.py:Mine,model=weights.npz"}).inputs) == ["mine.py", "weights.npz"]

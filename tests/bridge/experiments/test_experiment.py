@@ -1,7 +1,7 @@
 import pytest
 
 from bridge import InputError
-from bridge.experiments.experiment import load, shipped_names
+from bridge.experiments.experiment import load
 from bridge.experiments.named_files import companions, with_files_renamed
 
 
@@ -55,7 +55,9 @@ def test_studies_inherit_and_overrides_win():
         ("seeds = [1, 1]", "twice"),
         ("seeds = 5", "as a list"),
         ("seed = 1\nseeds = [2]", "same setting"),
-        ("range = [100, 100.0]", "mean the same"),
+        ("range = [100, '100']", "mean the same"),
+        ("engines = [{name = 'sdpc', head_timeout = [10, 10.0]}]", "twice"),
+        ("engines = ['sdpc', {name = 'sdpc', head_timeout = [10, 30]}]", "Two engines are called 'sdpc'"),
         ("against = 'wca'", "compare against"),
         ("engines = [{k = 3}]", "Bad engine"),
         ("gui = true", "headless"),
@@ -76,11 +78,6 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
 def test_a_file_saved_on_windows_is_read(tmp_path):
     (tmp_path / "e.toml").write_bytes("\ufeff# Köln\r\nvehicles = [1, 2]\r\n".encode())
     assert len(load(tmp_path / "e.toml", {}).cells) == 2
-
-
-@pytest.mark.parametrize("name", shipped_names())
-def test_shipped_experiments_load_by_name(name):
-    assert load(name, {}).cells
 
 
 def test_files_are_found_wherever_a_setting_names_them(tmp_path, monkeypatch):

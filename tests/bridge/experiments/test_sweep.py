@@ -11,6 +11,7 @@ import pytest
 
 import bridge
 from bridge.experiments import job
+from bridge.outputs import layout
 
 PLUGIN = """
 import os, time
@@ -170,3 +171,41 @@ def test_an_edit_of_our_own_source_is_another_version(tmp_path, monkeypatch):
         (tmp_path / "clustering" / "engine.py").write_text(text, encoding="utf-8")
         keys.add(job.Job({}, [], "").key(job.software()))
     assert len(keys) == 2
+
+
+def test_extracts_and_hidden_files_are_no_part_of_the_version(tmp_path, monkeypatch):
+    for name in ("MAP_RECIPES", "SUMO_CONFIGS"):
+        monkeypatch.setattr(job, name, tmp_path / name)
+        (tmp_path / name).mkdir()
+    before = job.software()
+    (job.MAP_RECIPES / "berlin.osm.gz").touch()
+    (job.SUMO_CONFIGS / ".DS_Store").touch()
+    assert job.software() == before
+    (job.MAP_RECIPES / "berlin.toml").touch()
+    assert job.software() != before
+
+
+def test_a_report_and_a_bundle_last_only_as_long_as_they_hold(tmp_path):
+    experiment, out = write_project(tmp_path), tmp_path / "out"
+
+    def report_outlasts(**changes):
+        layout.replace_report(out, "page", {"summary.tex": b"table"})
+        bridge.sweep(experiment, out, **small, **changes)
+        (kept,) = {(out / name).exists() for name in ("report.html", "report/summary.tex")}
+        return kept
+
+    small = {"scenario": "random-waypoint", "vehicles": 12, "seeds": [1], "jobs": 1}
+    bridge.sweep(experiment, out, bundle=True, **small)
+    assert report_outlasts()
+    assert not report_outlasts(against="mine.py:Mine,weight=1")
+    (tmp_path / "mine.py").write_text(f"{PLUGIN}# The final version.", encoding="utf-8")
+    assert not report_outlasts(against="mine.py:Mine,weight=1")
+    assert [path.read_bytes() for path in out.glob("bundle/*/mine.py")] == [
+        (tmp_path / "mine.py").read_bytes()
+    ]
+
+
+def test_each_radio_of_an_axis_is_the_one_that_runs(tmp_path):
+    experiment = {"scenario": "random-waypoint", "engines": "lowest-id", "radio": ["disc", "80211p"]}
+    disc, radio = bridge.sweep(experiment, tmp_path, jobs=1, duration=5).results.member_lifetime_s
+    assert disc != radio

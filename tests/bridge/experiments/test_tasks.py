@@ -118,3 +118,12 @@ def test_a_cluster_refuses_a_plugin_of_several_files(job):
 def test_a_cluster_worker_refuses_another_version(job):
     error, _ = run_remotely(vars(job), b"", {"sumo": "0.1"})
     assert "not 0.1" in error
+
+
+def test_a_packed_job_notes_what_a_plugin_reads_outside_it(job, tmp_path):
+    (tmp_path / "sign").write_text("1", encoding="utf-8")
+    reading = f"from pathlib import Path\nSIGN = int(Path({str(tmp_path / 'sign')!r}).read_bytes())\n"
+    (tmp_path / "mine_helper.py").write_text(reading, encoding="utf-8")
+    (job.inputs,) = tasks.inspect([vars(job) | {"inputs": {}}], portable=True)
+    tasks.run(tasks.pack(vars(job), str(tmp_path / "store"), []), str(tmp_path / "out"))
+    assert list(bridge.Result(tmp_path / "out").manifest["plugin_reads"]) == [str(tmp_path / "sign")]
