@@ -23,7 +23,7 @@ def write_report(
     """Write `folder/report.html`, which works offline, and its figures and tables in `folder/report`.
 
     `engines` (labels), `metrics` (columns) and `axis` narrow what is drawn. `at` gives the value at which a
-    sweep's axis is held in figures that do not vary it; by default, its first.
+    sweep's axis is held in tables, and in figures that do not vary it. By default those take its first.
     """
     choice = Choice(_names(engines), _names(metrics), _names(axis), at or {})
     result = open_result(folder)

@@ -31,23 +31,24 @@ _HEADING_WIDTH = 13
 
 
 def latex(table: Table) -> str:
-    """A `table*` float that needs only booktabs."""
+    """A `table*` float that shrinks if it is wider than the text."""
     columns = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
     headings = [_stacked(heading, side) for heading, side in zip(table.headings, columns, strict=True)]
     rows = [_latex_row(table, index) for index in range(len(table.rows))]
     lines = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table*}",
         r"\centering\footnotesize\setlength{\tabcolsep}{5pt}",
         rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
         rf"\label{{tab:{table.name}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         " & ".join(headings) + r" \\",
         r"\midrule",
         *rows,
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"

@@ -20,6 +20,7 @@ from bridge.report import drawing, wording
 from bridge.report.content import Chart, Table
 from bridge.report.styles import Style
 from bridge.report.survival import Survival, kaplan_meier
+from clustering.arrays import Floats
 
 Streets = Mapping[str, NDArray[Any]]
 _ROLES = ("head", "member")
@@ -120,7 +121,11 @@ def map_charts(
     caption = "Where each head was at the last instant of its spell, seen from above."
     if ended["engine"].value_counts().max() > _MOST_DOTS:
         caption += f" A panel shows a random sample of at most {_MOST_DOTS:,}."
-    draw = partial(_places, ended, styles, streets, credit)
+    # With no streets, where all spells ended shows how far the traffic reaches.
+    points = np.vstack([spells[["x", "y"]].to_numpy(), streets.get("street_points", np.empty((0, 2)))])
+    draw = partial(
+        _places, ended, styles, streets, np.array([points.min(axis=0), points.max(axis=0)]), credit
+    )
     return [Chart("where-spells-ended", "Where head spells ended", f"{caption} {basis}", draw)]
 
 
@@ -170,9 +175,10 @@ def _reasons(ended: pd.DataFrame, styles: Sequence[Style]) -> Figure:
     return figure
 
 
-def _places(ended: pd.DataFrame, styles: Sequence[Style], streets: Streets, credit: str) -> Figure:
-    points = np.vstack([ended[["x", "y"]].to_numpy(), streets.get("street_points", np.empty((0, 2)))])
-    centre, size = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) * 1.04 + 20
+def _places(
+    ended: pd.DataFrame, styles: Sequence[Style], streets: Streets, corners: Floats, credit: str
+) -> Figure:
+    centre, size = corners.mean(axis=0), np.ptp(corners, axis=0) * 1.04 + 20
     size = np.maximum(size, size[::-1] * (0.6, 0.08))  # A straight highway still needs some height.
     across = min(
         len(styles),
@@ -187,7 +193,8 @@ def _places(ended: pd.DataFrame, styles: Sequence[Style], streets: Streets, cred
             xlim=centre[0] + size[0] * np.array([-0.5, 0.5]), ylim=centre[1] + size[1] * np.array([-0.5, 0.5])
         )
         axes.set(aspect="equal", title=drawing.wrapped(style.name, int(14 * width / across)))
-        axes.set_axis_off()
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=not len(streets.get("street_points", ())), color="#d0d0d0")
     _draw_scale(grid[0], float(size[0]))
     present = [look for reason, look in _REASONS.items() if (ended["reason"] == reason).any()]
     present += [("Junction", "#8c8c8c", ".")] if "junctions" in streets else []

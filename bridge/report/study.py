@@ -56,10 +56,11 @@ class Study:
             axis: values for axis, values in entry["axes"].items() if axis in (*self.settings, *shown)
         }
         self.varied = [axis for axis, values in self.axes.items() if len(values) > 1]
-        self.places: list[Place] = [
+        places: list[Place] = [
             dict(zip(self.settings, values, strict=True))
             for values in itertools.product(*(self.axes[axis] for axis in self.settings))
         ]
+        self.places = [place for place in places if agrees(place, choice.at)] or places
         self.metrics: list[str] = rows.loc[rows["n"] > 0, "metric"].unique().tolist()
         self._styles = styles
         keys = [self._key(place) for place in rows[[*self.settings, "engine"]].to_dict("records")]
@@ -97,8 +98,7 @@ class Study:
 
     def _held(self, asked: Place, with_results: set[str]) -> dict[str, Any]:
         """Where each axis stays while it is not varied: as asked, or else the first place with a result."""
-        allowed = [place for place in self.places if agrees(place, asked)] or self.places
-        held = dict(next((place for place in allowed if self._key(place) in with_results), allowed[0]))
+        held = dict(next((each for each in self.places if self._key(each) in with_results), self.places[0]))
         for variant in (*self.families(asked), *self.variants):
             for axis, value in variant["values"].items():
                 held.setdefault(axis, value)

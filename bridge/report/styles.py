@@ -10,9 +10,9 @@ from bridge.report.wording import one_line
 CENTRALISED_MARK = "†"
 CENTRALISED_NOTE = f"{CENTRALISED_MARK} Centralised: sees every vehicle, not only its neighbours."
 
-# Okabe and Ito's palette without its yellow, and the darker colours of Paul Tol's muted scheme.
+# Okabe and Ito's palette without its yellow, then those of Paul Tol's that are unlike any of them.
 _BUILT_IN_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
-_OTHER_COLOURS = ("#332288", "#882255", "#117733", "#999933", "#AA4499", "#44AA99", "#CC6677")
+_OTHER_COLOURS = ("#332288", "#882255", "#661100", "#999933", "#AA4499", "#888888", "#CC6677")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*")
 _DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.5)))
 # A row goes through the colours once, and engines that are often compared differ in theirs.

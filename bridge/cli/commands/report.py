@@ -22,7 +22,7 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="AXIS=VALUE",
-            help="Hold an axis at this value where it is not varied. Default: its first. Repeatable.",
+            help="Hold an axis at this value in tables, and in figures that do not vary it. Repeatable.",
         ),
     ] = None,
 ) -> None:

@@ -1,4 +1,5 @@
 import sys
+import textwrap
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,6 @@ from bridge.errors import InputError, RunError
 if TYPE_CHECKING:
     from bridge.experiments.result import SweepResult
 
-_SHOWN = ("heads", "coverage", "head_lifetime_s", "member_lifetime_s", "changes_per_vehicle_min")
 BundleOption = Annotated[bool, typer.Option("--bundle", help="Keep all inputs, for rerun elsewhere.")]
 JobsOption = Annotated[int | None, typer.Option(metavar="N", help="Cells at once. Default: one per core.")]
 
@@ -72,27 +72,19 @@ def _value(text: str) -> Any:
 
 def _print_means(result: "SweepResult") -> None:
     from bridge.cli.display import print_table
+    from bridge.report.wording import HEADLINE, column_of_numbers, plain, title
 
+    table, metrics = result.aggregate, HEADLINE[:-1]
     for study in result.manifest["studies"]:
-        axes = [axis for axis in study["axes"] if "." not in axis]
-        lines: dict[tuple[str, ...], dict[str, str]] = {}
-        for row in result.aggregate.to_dict("records"):
-            if row.get("study", "") == study["name"] and row["metric"] in _SHOWN and row["n"]:
-                place = (
-                    f"{row[axis]:g}" if isinstance(row[axis], float) else str(row[axis]) for axis in axes
-                )
-                spread = f" ±{row['high'] - row['mean']:.3g}" if row["n"] > 1 else ""
-                lines.setdefault((*place, row["engine"]), {})[row["metric"]] = f"{row['mean']:.4g}{spread}"
+        rows = table[table["study"] == study["name"]] if study["name"] else table
+        names = [*(axis for axis in study["axes"] if "." not in axis), "engine"]
+        columns = [list(map(plain, rows.loc[rows["metric"] == metrics[0], name].tolist())) for name in names]
+        columns += [
+            column_of_numbers(own["mean"].tolist(), (own["high"] - own["mean"]).tolist())
+            for own in (rows[rows["metric"] == metric] for metric in metrics)
+        ]
         if study["name"]:
             print(study["name"])
-        headings = [
-            *axes,
-            "Engine",
-            "Heads",
-            "Coverage",
-            "Head\nlife s",
-            "Member\nlife s",
-            "Changes\n/veh min",
-        ]
-        print_table(headings, [[*key, *map(line.get, _SHOWN)] for key, line in lines.items()], len(axes) + 1)
+        headings = [textwrap.fill(title(name), 14) for name in (*names, *metrics)]
+        print_table(headings, list(zip(*columns, strict=True)), len(names))
         print()

@@ -119,6 +119,13 @@ def test_each_metric_is_drawn_against_each_axis_by_default(sweep):
         } <= names
 
 
+def test_a_held_axis_narrows_the_tables_but_not_its_own_figure(sweep):
+    items = items_of(sweep, engines=["lowest-id"], vehicles=24)
+    assert [tuple(row[:2]) for row in items["main-summary"].rows] == [("24", "300"), ("24", "500")]
+    ((points, _),) = drawn(items["main-coverage-by-vehicles"])
+    assert points[:, 0].tolist() == [12, 24]
+
+
 def test_a_value_off_the_axis_is_refused(sweep):
     with pytest.raises(bridge.InputError, match="'24', '12'"):
         items_of(sweep, vehicles=13)
