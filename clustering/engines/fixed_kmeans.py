@@ -43,7 +43,7 @@ class FixedKmeans(Engine):
         return Assignment(self._head_by_key[snapshot.keys])
 
     def _on_the_move(self, view: View) -> Ints:
-        """Regions are fixed for a period, or until the fleet has grown or shrunk by half."""
+        """The regions hold from one formation to the next, and a head stays while it is in its own."""
         snapshot = view.snapshot
         if self._period.due_or_resized(view):
             self._centres = self._partition(snapshot.position)

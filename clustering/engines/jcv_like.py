@@ -3,8 +3,6 @@
 The formulas are ours.
 """
 
-from collections.abc import Collection
-
 import numpy as np
 from pydantic import Field
 
@@ -21,6 +19,8 @@ from clustering.view import View
 class JcvLike(Engine):
     """Clusters of vehicles that take the same way through the next junction (our outline of JCV)."""
 
+    needs = ("road",)
+
     merge: bool = Field(
         default=True, description="Of two heads bound for one edge, the lower-scoring resigns."
     )
@@ -28,10 +28,6 @@ class JcvLike(Engine):
         default=True, description="Those with nobody on their way cluster with same-direction neighbours."
     )
     max_angle: float = Field(default=90.0, ge=0, le=180, description="Degrees that count as one direction.")
-
-    @property
-    def needs(self) -> Collection[str]:
-        return ("road",)
 
     def start(self) -> None:
         self._on_road = Stopwatch()

@@ -1,6 +1,5 @@
 """The paper's two algorithms, formation and head election, run online."""
 
-from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -14,9 +13,9 @@ from clustering.engines.ethgsc.cluster_graph import links_within
 from clustering.engines.ethgsc.hypergraph import build_hypergraph, covering_sample, eigen_trick
 from clustering.engines.ethgsc.partition import best_partition
 from clustering.engines.ethgsc.roadside import site_roadside_units
-from clustering.engines.parts.election import hears_own_cluster
 from clustering.engines.parts.kmeans import nearest
 from clustering.engines.parts.labels import keep_heads, match_labels, spread
+from clustering.engines.parts.partitioned import qualified
 from clustering.errors import InputError
 from clustering.view import View
 
@@ -25,6 +24,7 @@ class EtHgSC(Engine):
     """Hypergraph spectral clusters around roadside units; heads by grey relational analysis (EtHgSC)."""
 
     centralised = True
+    needs = ("road",)
 
     period: float = Field(default=30.0, gt=0, description="Seconds between formations.")
     once_at: float | None = Field(default=None, description="Form clusters for good at this simulation time.")
@@ -67,10 +67,6 @@ class EtHgSC(Engine):
         super().__init__(**parameters)
         if not self._weights.any():
             raise InputError("All four of ethgsc's weights are 0: make at least one of them positive.")
-
-    @property
-    def needs(self) -> Collection[str]:
-        return ("road",)
 
     def start(self) -> None:
         self._roadside: Floats = np.empty((0, 3))
@@ -160,9 +156,7 @@ class EtHgSC(Engine):
         """With `on-loss`, a head needs a member in range, unless nobody in its cluster has one."""
         if self.election == "every-step":
             return np.ones(len(view), np.bool_)
-        hears = hears_own_cluster(view, labels)
-        unlinked: Bools = np.bincount(labels, hears) == 0
-        return hears | unlinked[labels]
+        return qualified(view, labels, len(self._roadside))
 
     def _measures(self, view: View, labels: Ints, rows: Ints) -> dict[str, Floats]:
         """Eqs. 13 to 18 for the vehicles of one cluster. Larger is better in each."""

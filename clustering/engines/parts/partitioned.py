@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from clustering.arrays import NONE, Floats, Ints, frozen
+from clustering.arrays import NONE, Bools, Floats, Ints, frozen
 from clustering.assignment import Assignment
 from clustering.engine import Engine
 from clustering.engines.parts.election import hears_own_cluster
@@ -43,9 +43,7 @@ class PartitionEngine(Engine):
         return view.assignment(spread(heads, labels), cluster=frozen(spread(self._ids, labels)))
 
     def _heads(self, view: View, labels: Ints, count: int) -> Ints:
-        """A vehicle qualifies if it hears one of its cluster, or if nobody in that cluster does."""
-        linked = hears_own_cluster(view, labels)
-        qualifies = linked | (np.bincount(labels[linked], minlength=count + 1)[labels] == 0)
+        qualifies = qualified(view, labels, count)
         heads = keep_heads(view, labels, count, qualifies & self.keep_head)
         rows = np.flatnonzero((labels != NONE) & (spread(heads, labels) == NONE))
         if not len(rows):
@@ -56,6 +54,13 @@ class PartitionEngine(Engine):
         heads = np.maximum(heads, spread(rows, best_of_each(labels[rows], count, score)))
         view.explain(rule, rows, heads[labels[rows]], score)
         return heads
+
+
+def qualified(view: View, labels: Ints, count: int) -> Bools:
+    """(N,) who may head its cluster: it hears one of that cluster, or nobody there does."""
+    linked = hears_own_cluster(view, labels)
+    unlinked: Bools = np.bincount(labels[linked], minlength=count + 1) == 0
+    return linked | unlinked[labels]
 
 
 def clusters_of(labels: Ints, rows: Ints) -> list[Ints]:

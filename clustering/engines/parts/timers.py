@@ -23,7 +23,7 @@ class Period:
         return count
 
     def due_or_resized(self, view: View) -> bool:
-        """Whether it ticks, or the fleet has grown or shrunk by half since the last yes."""
+        """Whether it ticks, or the vehicle count is 50% up or down since the last yes."""
         due = self.ticks(view) > 0 or 2 * abs(len(view) - self._fleet_size) >= self._fleet_size
         if due:
             self._fleet_size = len(view)
