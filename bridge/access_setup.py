@@ -1,6 +1,6 @@
 """From settings to the observers of the cellular uplink."""
 
-from bridge.mobility.source import Traffic, milliseconds
+from bridge.mobility.source import milliseconds
 from bridge.settings.access import AccessSettings, parse_place
 from bridge.settings.run import RunSettings
 from clustering.metrics.observer import Observer
@@ -8,7 +8,7 @@ from clustering.options import split_spec
 from clustering.view import Rules
 
 
-def access_observers(settings: RunSettings, traffic: Traffic, rules: Rules) -> list[Observer]:
+def access_observers(settings: RunSettings, rules: Rules) -> list[Observer]:
     """One engine's own observers."""
     in_cell = split_spec(settings.scenario)[0] == "iot-cell"
     if settings.uplink == "off" or (settings.uplink is None and not in_cell):

@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from bridge import sumo_install
 from bridge.errors import InputError
+from bridge.interrupts import describe
 from bridge.paths import cache_folder
 from bridge.version import VERSION
 
@@ -57,7 +58,7 @@ def _finding(subject: str, check: Callable[[], _Result]) -> Finding:
     try:
         return Finding(subject, *check())
     except Exception as error:
-        return Finding(subject, "fault", str(error) or type(error).__name__)
+        return Finding(subject, "fault", describe(error))
 
 
 def _output(command: Sequence[str | Path]) -> str:
@@ -131,8 +132,7 @@ def _libsumo() -> _Result:
 
 
 def _release(printed: str, detail: str) -> _Result:
-    found, expected = re.search(r"\d+[._]\d+[._]\d+\S*", printed), _installed("traci")
-    release = found[0] if found else "An unknown release"
+    release, expected = sumo_install.release_in(printed) or "An unknown release", _installed("traci")
     if release == expected:
         return "ok", f"{release} {detail}"
     return "note", f"{release} {detail}. Results may differ from those of {expected}, the release of traci."

@@ -2,10 +2,20 @@
 
 import contextlib
 import signal
+import subprocess
+import sys
 import threading
 import traceback
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
+
+SHIELDED: dict[str, Any]
+"""The arguments of `Popen` that keep the terminal's Ctrl-C from a child, as its parent handles that."""
+if sys.platform == "win32":
+    SHIELDED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    SHIELDED = {"start_new_session": True}
 
 # numba calls into these while it converts a kernel's arguments and results, and crashes if they raise.
 _MUST_NOT_RAISE = ("ctypes", "namedtuple_interface", "numba.core.serialize")
@@ -13,6 +23,13 @@ _MUST_NOT_RAISE = ("ctypes", "namedtuple_interface", "numba.core.serialize")
 
 class Terminated(KeyboardInterrupt):
     """The process was asked to end."""
+
+
+def describe(error: BaseException) -> str:
+    """What stopped a run or a check, in words that are never empty."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Terminated." if isinstance(error, Terminated) else "Interrupted."
+    return str(error) or type(error).__name__
 
 
 class Interrupts:

@@ -14,9 +14,11 @@ from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.plan import GivenEngines, make_plan
 from bridge.session import Session
+from bridge.settings.scenario import BUILD_SETTINGS
+from bridge.settings.traffic import TRACE_SETTINGS
 from clustering.metrics.verdict import Verdict
 
-_NOT_OURS = ("scenario", "vehicles", "max_speed", "bbox", "mix", "connect", "client_order", "backend")
+_NOT_OURS = ("scenario", "connect", "client_order", "backend", "sumo_options", "gui_delay")
 
 
 class Bridge:
@@ -36,7 +38,7 @@ class Bridge:
         **settings: Any,
     ) -> None:
         plan = make_plan({"engines": engines, **settings})
-        plan.settings.refuse((*_NOT_OURS, "sumo_options"), "a SUMO that you step yourself")
+        plan.settings.refuse((*_NOT_OURS, *BUILD_SETTINGS, *TRACE_SETTINGS), "a SUMO that you step yourself")
         self._labels, self._interrupts = list(plan.engines), Interrupts()
         self._tap = SumoTap(sumo, plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
         with layout.claim(out, "own-loop", overwrite) as self._folder:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.access_setup import access_observers
 from bridge.errors import RunError
-from bridge.interrupts import Interrupts, Terminated
+from bridge.interrupts import Interrupts, describe
 from bridge.mobility.source import Timing, Traffic
 from bridge.mobility.sources import open_source
 from bridge.network_setup import build_network
@@ -40,7 +40,7 @@ class Session:
         link_model, network_observers = build_network(settings, traffic, rules)
 
         def observers(engine: Engine) -> list[Observer]:
-            built_in = [*network_observers(engine), *access_observers(settings, traffic, rules)]
+            built_in = [*network_observers(engine), *access_observers(settings, rules)]
             for name in plan.metrics.keys() & {name for each in built_in for name in each.summary()}:
                 raise column_taken(name)
             return [*built_in, *(UserMetric(*named) for named in plan.metrics.items())]
@@ -67,14 +67,14 @@ class Session:
             # Compiled code can turn an interrupt into another error on its way out.
             error = self._interrupts.received or raised
             with contextlib.suppress(Exception):
-                self.finish(_describe(error))
+                self._finish(describe(error))
                 error.add_note(f"The results up to then are in {self.folder.path}, marked partial.")
             if error is raised:
                 raise
             raise error from None
-        self.finish(None)
+        self._finish(None)
 
-    def finish(self, stopped_by: str | None) -> None:
+    def _finish(self, stopped_by: str | None) -> None:
         with self._interrupts.deferred():
             self.folder.finish(stopped_by)
 
@@ -102,9 +102,3 @@ def execute(
         except OSError as error:
             raise RunError(f"Cannot write the results to {folder}: {error}.") from None
     return session.folder
-
-
-def _describe(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
-        return "Terminated." if isinstance(error, Terminated) else "Interrupted."
-    return str(error) or type(error).__name__

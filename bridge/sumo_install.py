@@ -14,6 +14,7 @@ from clustering.errors import InputError
 _DEBIAN_PACKAGES = "libgl1 libx11-6 libxext6 libxrender1 libatomic1 libexpat1"
 _FEDORA_PACKAGES = "mesa-libGL libX11 libXext libXrender libatomic expat"
 _QUOTED_LINES = 8
+_PROGRAM_SUFFIX = ".exe" if os.name == "nt" else ""
 
 
 @functools.cache
@@ -27,9 +28,7 @@ def binary(name: str) -> Path:
     """The program itself, not pip's wrapper: the wheel's, else that of `$SUMO_HOME` or the `PATH`."""
     wheel = _wheel()
     root = wheel or os.environ.get("SUMO_HOME")
-    found = shutil.which(Path(root, "bin", name)) if root else None
-    if not found and root and os.name == "nt":  # Before Python 3.12, `which` adds no suffix to a path.
-        found = shutil.which(Path(root, "bin", f"{name}.exe"))
+    found = shutil.which(Path(root, "bin", name + _PROGRAM_SUFFIX)) if root else None
     if not found and not wheel:
         found = shutil.which(name)
     if not found:
@@ -96,5 +95,10 @@ def version() -> str:
     if wheel := _wheel():
         for record in wheel.parent.glob("eclipse_sumo-*.dist-info"):
             return record.stem.partition("-")[2]
-    match = re.search(r"\d+[._]\d+[._]\d+\S*", run_tool("sumo", ["--version"]))
-    return match[0] if match else "unknown"
+    return release_in(run_tool("sumo", ["--version"])) or "unknown"
+
+
+def release_in(printed: str) -> str | None:
+    """The release that one of SUMO's programs has printed."""
+    match = re.search(r"\d+[._]\d+[._]\d+\S*", printed)
+    return match[0] if match else None

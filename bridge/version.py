@@ -3,15 +3,14 @@
 import platform
 
 from bridge import sumo_install
+from bridge.errors import InputError
 
 VERSION = "0.1.0"
-_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas")
+_LIBRARIES = ("numpy", "numba", "scipy", "pandas")
 
 
 def versions() -> dict[str, str]:
     from importlib.metadata import version
-
-    from bridge.errors import InputError
 
     try:
         sumo = sumo_install.version()

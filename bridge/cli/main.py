@@ -14,7 +14,7 @@ import typer
 
 from bridge.cli import commands
 from bridge.errors import InputError, RunError
-from bridge.interrupts import Terminated
+from bridge.interrupts import Terminated, describe
 
 
 def _print_version(asked: bool) -> None:
@@ -53,10 +53,8 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             _fail(f"Error: {error}", error, 2)
         except RunError as error:
             _fail(f"Error: {error}", error, 1)
-        except Terminated as error:
-            _fail("Terminated.", error, 143)
         except KeyboardInterrupt as error:
-            _fail("Interrupted.", error, 130)
+            _fail(describe(error), error, 143 if isinstance(error, Terminated) else 130)
 
     return guarded
 

@@ -14,8 +14,8 @@ from typing import IO, Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from bridge.compression import opened
 from bridge.inputs.columns import Column, Meaning, match_columns, missing, squashed
-from bridge.scenarios.xml_files import opened
 from clustering.arrays import Bools, Floats, Ints
 from clustering.errors import InputError
 

@@ -16,6 +16,7 @@ from bridge.scenarios import sumo_config
 from bridge.scenarios.resolve import resolve
 from bridge.scenarios.staging import sumo_arguments
 from bridge.settings.run import RunSettings
+from bridge.settings.scenario import BUILD_SETTINGS
 from clustering.snapshot import Snapshot
 from clustering.step import Outcome
 
@@ -101,8 +102,9 @@ def start(settings: RunSettings, needs: Collection[str], folder: Path) -> LiveSu
 def connect(settings: RunSettings, needs: Collection[str]) -> LiveSumo:
     """Join a running SUMO as one of its clients."""
     assert settings.connect is not None
-    unused = ("scenario", "vehicles", "max_speed", "bbox", "mix", "sumo_options")
-    settings.refuse(unused, "a SUMO that is already running")
+    settings.refuse(
+        ("scenario", *BUILD_SETTINGS, "sumo_options", "gui_delay"), "a SUMO that is already running"
+    )
     if settings.backend == "libsumo":
         raise InputError("A running SUMO is reached over traci only. Leave out --backend libsumo.")
     with contextlib.ExitStack() as on_failure:

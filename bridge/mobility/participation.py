@@ -24,7 +24,7 @@ class Participation:
             name: frozenset({name}) for name in _MOTOR | _OTHER
         }
         self._classes: set[str] = set()
-        for name in settings.classes.lower().replace(",", " ").split() or [""]:
+        for name in settings.class_names or [""]:
             if name not in groups:
                 raise InputError(unknown_name("vehicle class", name, groups))
             self._classes |= groups[name]

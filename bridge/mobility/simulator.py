@@ -13,6 +13,7 @@ from types import ModuleType
 
 from bridge import sumo_install
 from bridge.errors import InputError, RunError
+from bridge.interrupts import SHIELDED
 from bridge.mobility.readers import SumoApi
 
 _POLL_S = 0.01
@@ -156,7 +157,7 @@ def _as_child(program: str, arguments: Sequence[str], logs: Sequence[Path]) -> S
                 stdout=log,
                 stderr=log,
                 env=sumo_install.environment(),
-                start_new_session=True,  # Ctrl-C is ours to handle, so that SUMO's outputs end whole.
+                **SHIELDED,  # So that SUMO's outputs end whole.
             )
         try:
             if api := _await_listener(process, port):

@@ -35,6 +35,8 @@ def is_trace(scenario: str) -> bool:
 
 def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> Source:
     """Start the traffic, reading the columns in `needs`. What SUMO writes goes under the run's `folder`."""
+    if not settings.gui:
+        settings.refuse(("gui_delay", "lines"), "a run without --gui")
     name, parameters = split_spec(settings.scenario)
     if settings.connect is None and (name in mover_names() or is_trace(settings.scenario)):
         settings.refuse(("gui", "backend", "sumo_options", "client_order", "bbox", "mix"), name)

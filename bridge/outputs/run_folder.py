@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bridge.errors import EngineError
+from bridge.interrupts import describe
 from bridge.mobility.source import Traffic
 from bridge.outputs import layout
 from bridge.outputs.decisions import DecisionLog
@@ -25,6 +26,7 @@ from clustering.step import Arena, Outcome
 from clustering.view import Rules
 
 _CHECKPOINT_S = 5.0
+_UNFINISHED = "The run has not ended, or its process was killed."
 
 
 class RunFolder:
@@ -52,7 +54,7 @@ class RunFolder:
         self._speed_total, self._samples, self._vehicle_steps = 0.0, 0, 0
         self._reached_ms = traffic.timing.begin_ms
         self._began = self._saved = time.perf_counter()
-        self._save("partial", "The run has not ended, or its process was killed.")
+        self._save(_UNFINISHED)
 
     def wants_decisions(self, time_s: float) -> bool:
         return self._decisions is not None and self._decisions.covers(time_s)
@@ -71,7 +73,7 @@ class RunFolder:
         if measured:
             self._record_measured(outcomes)
         if time.perf_counter() - self._saved > _CHECKPOINT_S:
-            self._save("partial", "The run has not ended, or its process was killed.")
+            self._save(_UNFINISHED)
 
     def finish(self, stopped_by: str | None) -> None:
         """Close the open spells and write the rest. A run that `stopped_by` something stays `partial`."""
@@ -85,10 +87,10 @@ class RunFolder:
             )
             self._write_diagnostics()
         except BaseException as error:
-            stopped_by = stopped_by or str(error) or type(error).__name__
+            stopped_by = stopped_by or describe(error)
             raise
         finally:
-            self._save("partial" if stopped_by else "complete", stopped_by)
+            self._save(stopped_by)
 
     def summary(self) -> list[dict[str, Any]]:
         traffic = {
@@ -110,27 +112,26 @@ class RunFolder:
         if self._settings.positions:
             self._positions.add(outcomes)
 
-    def _save(self, status: str, stopped_by: str | None) -> None:
+    def _save(self, stopped_by: str | None) -> None:
         self._spells.flush()
         timeline = self.path / layout.TIMELINE
         header = line(["engine", "time", *self._timeline_columns, "mean_speed_m_per_s"])
-        if not timeline.is_file() or timeline.stat().st_size < len(
-            header
-        ):  # Columns come with the first row.
+        # The columns are known only from the first row on.
+        if not timeline.is_file() or timeline.stat().st_size < len(header):
             layout.write_whole(timeline, header)
         with timeline.open("a", encoding="utf-8", newline="") as file:
             file.writelines(self._timeline)
         self._timeline.clear()
         write_table(self.path / layout.SUMMARY, self.summary())
-        manifest = json.dumps(self._manifest(status, stopped_by), indent=1, ensure_ascii=False, default=repr)
+        manifest = json.dumps(self._manifest(stopped_by), indent=1, ensure_ascii=False, default=repr)
         layout.write_whole(self.path / layout.MANIFEST, manifest + "\n")
         self._saved = time.perf_counter()
 
-    def _manifest(self, status: str, stopped_by: str | None) -> dict[str, Any]:
+    def _manifest(self, stopped_by: str | None) -> dict[str, Any]:
         traffic, digests = self._traffic, self._spells.digests
         return {
             "format": layout.FORMAT,
-            "status": status,
+            "status": "partial" if stopped_by else "complete",
             "stopped_by": stopped_by,
             "digest": hashlib.sha256("".join(digests).encode()).hexdigest(),
             "settings": self._settings.model_dump(mode="json"),

@@ -11,6 +11,7 @@ from bridge.settings.scenario import Box
 from clustering.errors import InputError
 
 _DEFAULT_SERVER = "https://overpass-api.de/api/interpreter"
+_EXPORT_PAGE = "https://www.openstreetmap.org/export"
 _TIMEOUT_S = 180
 _ROADS = "^((motorway|trunk|primary|secondary|tertiary)(_link)?|unclassified|residential|living_street)$"
 
@@ -21,11 +22,15 @@ def download(box: Box, date: str, *, buildings: bool, cure: str) -> Path:
     query = _query(box, date, buildings)
 
     def build(folder: Path) -> None:
+        by_hand = f"export the box {box} (west,south,east,north) at {_EXPORT_PAGE}, {cure}"
+        if server == "none":
+            raise InputError(
+                f"VANET_BRIDGE_OVERPASS is none, so no map is downloaded. Unset it, or {by_hand}."
+            )
         logging.getLogger(__name__).warning("Downloading the box %s from %s", box, server)
         if problem := _fetch(server, query, folder / "map.osm") or _fault(folder / "map.osm"):
             raise InputError(
-                f"The map could not be downloaded from {server}: {problem}. Try again, or export the box "
-                f"{box} (west,south,east,north) at https://www.openstreetmap.org/export, {cure}."
+                f"The map could not be downloaded from {server}: {problem}. Try again, or {by_hand}."
             )
 
     return cached("downloads", [server, query], build) / "map.osm"

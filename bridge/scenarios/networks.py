@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge import sumo_install
+from bridge.compression import opened
 from bridge.scenarios import xml_files
 from bridge.scenarios.cache import cached, file_hash
 from bridge.scenarios.osm_files import readable_copy, too_large
@@ -66,7 +67,7 @@ def from_network(source: Path, recipe: Recipe, box: Box | None, max_speed: float
 
     def build(folder: Path) -> None:
         copy = folder / ("source.net.xml" if options else NETWORK)
-        with xml_files.opened(source) as original, copy.open("wb") as file:
+        with opened(source) as original, copy.open("wb") as file:
             shutil.copyfileobj(original, file)
         if options:
             _netconvert(source, ["--sumo-net-file", copy.name, *options], folder, box)

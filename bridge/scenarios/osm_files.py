@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from bridge.compression import opened
 from bridge.scenarios import xml_files
 from bridge.settings.scenario import Box
 from clustering.errors import InputError
@@ -29,7 +30,7 @@ def readable_copy(source: Path, box: Box | None, folder: Path) -> tuple[Path, bo
         keys = _extract(source, box, target)
     else:
         keys, in_order = _check_xml(source)
-        with xml_files.opened(source) as original, target.open("wb") as copy:
+        with opened(source) as original, target.open("wb") as copy:
             shutil.copyfileobj(original, copy)
         if not in_order:
             _sort(target, source)

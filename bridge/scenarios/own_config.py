@@ -10,7 +10,6 @@ from clustering.errors import InputError
 
 _XML_OPTIONS = frozenset({"net-file", "route-files", "additional-files", "gui-settings-file"})
 _NO_DEMAND = ("net", "osm", "fcd-export", "tripinfos", "configuration", "sumoConfiguration", "html")
-_TRUE = frozenset({"true", "1", "yes", "on", "x", "t"})
 
 
 def load(config: Path, settings: ScenarioSettings) -> SumoScenario:
@@ -55,7 +54,7 @@ def _check(config: Path, options: dict[str, str], settings: ScenarioSettings) ->
         raise InputError(
             f"{config} names no net-file, so it is no SUMO configuration. Give a .sumocfg that does."
         )
-    if options.get("mesosim", "").lower() in _TRUE:
+    if options.get("mesosim", "").lower() in xml_files.TRUE:
         raise InputError(
             f"{config} turns on mesosim, in which vehicles have no true positions. Remove that option."
         )

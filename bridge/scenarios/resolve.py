@@ -9,7 +9,8 @@ from bridge.scenarios.cache import cached, file_hash
 from bridge.scenarios.download import download
 from bridge.scenarios.recipes import Recipe
 from bridge.scenarios.scenario import SumoScenario
-from bridge.settings.scenario import DOWNLOAD, ScenarioSettings, parse_box, parse_mix
+from bridge.scenarios.staging import CONFIG_NAME
+from bridge.settings.scenario import BUILD_SETTINGS, DOWNLOAD, ScenarioSettings, parse_box, parse_mix
 from clustering.errors import InputError, unknown_name
 from clustering.options import split_spec
 
@@ -80,15 +81,9 @@ def _kind(path: Path) -> str:
 def _from_file(path: Path, settings: ScenarioSettings) -> SumoScenario:
     kind = _kind(path)
     if kind == "configuration":
-        _refuse(settings, ("vehicles", "max_speed", "mix", "bbox"), f"{path.name}, which has its own traffic")
+        settings.refuse(BUILD_SETTINGS, f"{path.name}, which has its own traffic")
         return own_config.load(path, settings)
     return _on_map(path, Recipe(credit="") if kind == "net" else Recipe(), settings)
-
-
-def _refuse(settings: ScenarioSettings, fields: tuple[str, ...], scenario: str) -> None:
-    for field in fields:
-        if getattr(settings, field) is not None:
-            raise InputError(f"--{field.replace('_', '-')} does not apply to {scenario}. Leave it out.")
 
 
 def _on_map(source: Path, recipe: Recipe, settings: ScenarioSettings) -> SumoScenario:
@@ -98,7 +93,7 @@ def _on_map(source: Path, recipe: Recipe, settings: ScenarioSettings) -> SumoSce
 
 
 def _synthetic(name: str, parameters: dict[str, str], settings: ScenarioSettings) -> SumoScenario:
-    _refuse(settings, ("bbox",), f"{name}, which is nowhere on Earth")
+    settings.refuse(("bbox",), f"{name}, which is nowhere on Earth")
     if name == "grid":
         network = synthetic.grid(synthetic.Grid.parse(parameters, "grid parameter"), settings.max_speed)
         return _with_traffic(network, Recipe(credit=""), settings)
@@ -125,7 +120,7 @@ def _with_traffic(
             "max-num-vehicles": fleet.vehicles,
             "seed": fleet.seed,
         }
-        sumo_config.write(folder / "scenario.sumocfg", own | sumo_config.read(_BASE_CONFIG))
+        sumo_config.write(folder / CONFIG_NAME, own | sumo_config.read(_BASE_CONFIG))
         hashes = {path.name: file_hash(path) for path in (roads, *polygons, *sorted(folder.iterdir()))}
         (folder / "hashes.json").write_text(json.dumps(hashes), encoding="utf-8")
 
@@ -134,7 +129,7 @@ def _with_traffic(
     hashes = json.loads((folder / "hashes.json").read_bytes())
     writing = frozenset({roads.resolve()} if network.names_outputs else ())
     return SumoScenario(
-        config=folder / "scenario.sumocfg",
+        config=folder / CONFIG_NAME,
         network=roads,
         polygons=polygons,
         warmup_s=demand.WARMUP_S if settings.warmup is None else settings.warmup,

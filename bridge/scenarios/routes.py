@@ -63,17 +63,15 @@ def read_streets(network: Path, classes: Collection[str]) -> Streets:
             lanes.setdefault(edge, {})[attributes["index"]] = attributes
         elif tag == "connection" and _permits(attributes, classes):
             ends = attributes["from"], attributes["to"]
-            if attributes["fromLane"] in lanes.get(ends[0], ()) and attributes["toLane"] in lanes.get(
-                ends[1], ()
-            ):
+            before, after = lanes.get(ends[0], ()), lanes.get(ends[1], ())
+            if attributes["fromLane"] in before and attributes["toLane"] in after:
                 turns[ends] = attributes.get("dir") != "s" or attributes.get("state") in _GIVE_WAY
 
     xml_files.parse(network, note)
     row = {name: index for index, name in enumerate(lanes)}
     first = [next(iter(usable.values())) for usable in lanes.values()]
-    table = np.array(sorted((row[a], row[b], slows) for (a, b), slows in turns.items()), np.int32).reshape(
-        -1, 3
-    )
+    ordered = sorted((row[a], row[b], slows) for (a, b), slows in turns.items())
+    table = np.array(ordered, np.int32).reshape(-1, 3)
     return Streets(
         ids=list(lanes),
         length=np.array([float(lane["length"]) for lane in first]),

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bridge import sumo_install
-from bridge.inputs.clock import clock_seconds
+from bridge.clock import clock_seconds
 from bridge.scenarios import xml_files
 from bridge.scenarios.cache import cached
 from clustering.errors import InputError

@@ -1,8 +1,6 @@
 """Checking SUMO's XML files, and finding or changing the file names inside them."""
 
-import bz2
 import gzip
-import io
 import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -10,8 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
+from bridge.compression import opened
 from bridge.scenarios.cache import cached
 from clustering.errors import InputError
+
+TRUE = frozenset({"true", "1", "yes", "on", "x", "t"})
+"""What SUMO reads as true, in lower case."""
 
 _SURVEY_FORMAT = 1
 # Elsewhere, `file` is where a detector or a probe writes.
@@ -30,16 +32,6 @@ class Survey(NamedTuple):
     reads: list[str]
     """The files that it makes SUMO read, as written."""
     writes: bool
-
-
-def opened(path: Path) -> io.BufferedIOBase:
-    """The file's bytes, unpacked if its name says that it is packed."""
-    match path.suffix.lower():
-        case ".gz":
-            return gzip.open(path)
-        case ".bz2":
-            return bz2.open(path)
-    return path.open("rb")
 
 
 def parse(

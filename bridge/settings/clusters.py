@@ -9,8 +9,8 @@ class ClusterSettings(Options):
     engines: tuple[str, ...] = Field(
         default=("sdpc",),
         title="engine",
-        description="name, name,key=value,... or file.py:Class. Repeat it to share one pass of the traffic; "
-        "the first is written back.",
+        description="NAME or file.py:Class, perhaps with ,key=value. Repeat it to share one pass of the "
+        "traffic; the first is written back.",
     )
     interval: float | None = Field(
         default=None,
@@ -18,7 +18,12 @@ class ClusterSettings(Options):
         le=3600,
         description="Seconds between clusterings. Default: 1, or the next multiple of the step.",
     )
-    range: float | None = Field(default=None, ge=1, le=100_000, description="Radio range in m. Default: 200.")
+    range: float | None = Field(
+        default=None,
+        ge=1,
+        le=100_000,
+        description="Radio range in m. Default: 200, or 300 for synthetic movers.",
+    )
     max_hops: int = Field(default=1, ge=1, le=100, description="Most links between a member and its head.")
     attribute: tuple[str, ...] = Field(
         default=(), description="A value drawn for each vehicle, such as 'trust=uniform(0,1)'. Repeatable."

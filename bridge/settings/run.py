@@ -8,7 +8,6 @@ from bridge.settings.radio import RadioSettings
 from bridge.settings.scenario import ScenarioSettings
 from bridge.settings.sumo import SumoSettings
 from bridge.settings.traffic import TrafficSettings
-from clustering.errors import InputError
 from clustering.options import Options
 
 GROUPS: dict[str, type[Options]] = {
@@ -34,9 +33,3 @@ class RunSettings(
     def given(self) -> dict[str, Any]:
         """The settings that were asked for, from which `parse` gives the same run again."""
         return self.model_dump(mode="json", exclude_unset=True)
-
-    def refuse(self, names: tuple[str, ...], what: str) -> None:
-        """Fail if any of these settings differs from its default, as it would have no effect on `what`."""
-        for name in names:
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise InputError(f"--{name.replace('_', '-')} does not apply to {what}. Leave it out.")

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from pydantic import Field, field_validator, model_validator
 
-from clustering.errors import unknown_name
+from clustering.errors import InputError, unknown_name
 from clustering.options import Options
 
 MAX_VEHICLES = 100_000
 MAX_SECONDS = 1_000_000
 MAX_BOX_KM2 = 400
+BUILD_SETTINGS = ("vehicles", "max_speed", "mix", "bbox")
+"""They shape the roads and the traffic that the bridge builds, and so mean nothing for any other."""
 VEHICLE_KINDS = ("car", "bus", "lorry")
 DOWNLOAD = "osm"
 """The scenario that downloads `bbox`, and the default when there is one."""
@@ -124,3 +126,10 @@ class ScenarioSettings(Options):
         if text is not None:
             parse_mix(text)
         return text
+
+    def refuse(self, names: tuple[str, ...], what: str) -> None:
+        """Fail if any of these settings differs from its default, as it would have no effect on `what`."""
+        for name in names:
+            if getattr(self, name) != (default := type(self).model_fields[name].default):
+                flag = f"no-{name}" if default is True else name
+                raise InputError(f"--{flag.replace('_', '-')} does not apply to {what}. Leave it out.")

@@ -40,3 +40,7 @@ class TrafficSettings(Options):
     )
     parked: bool = Field(default=False, description="Let parked vehicles take part.")
     penetration: float = Field(default=1.0, gt=0, le=1, description="The share of vehicles with a radio.")
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.classes.lower().replace(",", " ").split()

@@ -66,9 +66,7 @@ class Admission:
         self._drawn = np.array(list(map(participation.admits, names["id"])))
         by_class = Participation(settings.model_copy(update={"penetration": 1}))
         self._wanted = np.array([each != PERSON and by_class.admits("", each) for each in self._class])
-        decides = class_needed or not {"motor", "all"} & set(
-            settings.classes.lower().replace(",", " ").split()
-        )
+        decides = class_needed or not {"motor", "all"} & set(settings.class_names)
         self._unclear = np.array([decides and each is None for each in self._class])
         self._path = recording.file.path
 

@@ -11,10 +11,10 @@ from xml.parsers import expat
 
 import numpy as np
 
-from bridge.inputs.clock import clock_seconds
+from bridge.clock import clock_seconds
+from bridge.compression import opened
 from bridge.inputs.columns import Column, Meaning, match_columns, missing
 from bridge.mobility.trace.fields import Batch
-from bridge.scenarios import xml_files
 from clustering.arrays import Floats, Ints
 from clustering.errors import InputError
 
@@ -53,7 +53,7 @@ class FcdXml:
     def batches(self) -> Iterator[Batch]:
         first_ms = None
         try:
-            with xml_files.opened(self.path) as file:
+            with opened(self.path) as file:
                 for block, whole_steps in _blocks(file):
                     if not (whole_steps and self._match(block)):
                         self._parser.Parse(block, not block)

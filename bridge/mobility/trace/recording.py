@@ -9,10 +9,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bridge.compression import opened
 from bridge.mobility.trace import fields
 from bridge.mobility.trace.fields import Batch, TraceFile
 from bridge.mobility.trace.spool import Spool
-from bridge.scenarios import xml_files
 from bridge.settings.run import RunSettings
 from clustering.arrays import Ints
 from clustering.errors import InputError
@@ -24,7 +24,7 @@ _NOT_KEPT = ("date", "edge")
 def open_file(path: Path, settings: RunSettings, needs: Collection[str]) -> TraceFile:
     """The reader for the file's format, which its first bytes tell."""
     try:
-        with xml_files.opened(path) as file:
+        with opened(path) as file:
             start = file.read(256)
     except Exception as error:  # Each unpacker has errors of its own.
         cause = getattr(error, "strerror", None) or error

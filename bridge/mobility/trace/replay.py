@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bridge.inputs.clock import EPOCH_S
+from bridge.clock import EPOCH_S
 from bridge.mobility.conventions import velocity_and_heading
 from bridge.mobility.source import PARAMETER_PREFIX, Source, Timing, milliseconds
 from bridge.mobility.trace.classes import Admission

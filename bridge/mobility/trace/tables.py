@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bridge.clock import CLOCK_TIME, EPOCH_S, clock_seconds
 from bridge.inputs import table
-from bridge.inputs.clock import CLOCK_TIME, EPOCH_S, clock_seconds
 from bridge.inputs.columns import Column, Meaning, match_columns, missing, squashed
 from bridge.inputs.table import Rows, Table
 from bridge.mobility.trace.fields import REQUIRED, Batch
@@ -17,6 +17,7 @@ from clustering.errors import InputError
 
 _SUMO_HEADINGS = {"time", "id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope"}
 _ISO_TIME = r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\s*\d.*"
+_DAY_FIRST = r"^(\d\d)\.(\d\d)\.(\d{4})"  # With dots, the day is always first.
 _ZONE = r".*[T ].*\d\s*(?:Z|[-+]\d\d(?::?\d\d)?)"
 
 
@@ -117,9 +118,7 @@ class TableTrace:
         else:
             self.dated = True
             texts = pd.Series(unique).str.replace(",", ".").str.replace(r"\s*(UTC|GMT)$", "Z", regex=True)
-            texts = texts.str.replace(
-                r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", regex=True
-            )  # Always day first.
+            texts = texts.str.replace(_DAY_FIRST, r"\3-\2-\1", regex=True)
             iso = texts.where(texts.str.fullmatch(_ISO_TIME))
             seconds = _since_1970(pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce"))
             zoned, known = texts.str.fullmatch(_ZONE).to_numpy(bool), ~np.isnan(seconds)

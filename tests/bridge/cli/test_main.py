@@ -57,6 +57,8 @@ def test_a_terminal_gets_a_progress_bar(sumocfg, tmp_path):
         ("--metric mine.py", "file.py:function"),
         ("--gui --backend libsumo", "traci only"),
         ("--client-order 2", "does not apply"),
+        ("--gui-delay 5", "--gui-delay does not apply"),
+        ("--no-lines", "--no-lines does not apply"),
     ],
 )
 def test_bad_input_is_one_message_and_status_2(arguments, complaint, tmp_path, capsys):

@@ -176,3 +176,9 @@ def test_an_own_loop_keeps_its_subscriptions_and_may_call_twice_but_not_reload(s
     finally:
         traci.close()
     assert clusters.result.manifest["trips"] == len(snapshot) == 5
+
+
+@pytest.mark.parametrize("setting", [{"max_gap": 5}, {"coordinates": "metres"}, {"gui_delay": 5}])
+def test_an_own_loop_refuses_settings_that_it_would_ignore(setting):
+    with pytest.raises(bridge.InputError, match="does not apply"):
+        bridge.Bridge(None, **setting)

@@ -69,3 +69,9 @@ def test_a_named_map_that_cannot_be_had_says_what_to_export_and_where(server, sc
         InputError, match=r"44\.38,33\.3595,44\.412,33\.3865.*baghdad\.osm.*VANET_BRIDGE_MAPS"
     ):
         scenario("baghdad")
+
+
+def test_downloads_can_be_forbidden(server, scenario, monkeypatch):
+    monkeypatch.setenv("VANET_BRIDGE_OVERPASS", "none")
+    with pytest.raises(InputError, match=r"no map is downloaded.*baghdad\.osm"):
+        scenario("baghdad")
