@@ -1,6 +1,5 @@
 """The radio, what is sent over it, and the faults to inject."""
 
-import math
 from typing import Literal, NamedTuple
 
 from pydantic import Field, field_validator
@@ -8,6 +7,7 @@ from pydantic import Field, field_validator
 from clustering.options import Options, split_spec
 
 _MOST_JAMMER_W = 1e6
+_FARTHEST_M = 1e9
 
 
 class JammerSpec(NamedTuple):
@@ -25,7 +25,7 @@ def parse_jammer(text: str) -> JammerSpec:
         power_w = float(values.pop("power")) if "power" in values else None
     except ValueError:
         position, power_w = [], None
-    if values or len(position) not in (2, 3) or not all(map(math.isfinite, position)):
+    if values or len(position) not in (2, 3) or not all(abs(each) <= _FARTHEST_M for each in position):
         raise ValueError("give x,y or x,y,z in metres, and perhaps watts, such as 800,450,power=0.5")
     if not 0 <= (power_w or 0) <= _MOST_JAMMER_W:
         raise ValueError(f"the power must be from 0 to {_MOST_JAMMER_W:,.0f} W")

@@ -77,6 +77,8 @@ class Neighbours(Links):
     """(D, 2) row and key: entries, not yet timed out, for vehicles that have left the road."""
     hello_error_rate: Floats | None = None
     """(N,) the share of recent HELLOs that each vehicle sensed but could not decode. None on the disc."""
+    hello_period_s: float | None = None
+    """The time between a vehicle's HELLOs. None on the disc, where tables are always fresh."""
 
     @cached_property
     def position(self) -> Floats:

@@ -68,6 +68,7 @@ class HelloTables:
             frozen(np.repeat(ages_s, [len(each) for each in self._recent])),
             self._follow_departed(snapshot, left, expired, keys),
             frozen(garbled / np.maximum(sensed, 1e-12)),
+            1 / self._rate_hz,
         )
 
     def _follow_departed(self, snapshot: Snapshot, left: Ints, expired: int, keys: Ints) -> Ints:

@@ -1,1 +1,1 @@
-"""What travels over clusters: control messages, data, energy and cellular access."""
+"""Messages, data flows, cellular access and faults, on top of an engine's clusters."""

@@ -144,6 +144,7 @@ class Faults(Observer):
             frozen(heard[2]),
             frozen(departed[~off[departed[:, 0]] & ~np.isin(departed[:, 1], self._off)]),
             None if rate is None else frozen(np.where(off, 1.0, rate)),
+            shared.hello_period_s,
         )
 
     def _still_listed(self, old: _Entries, snapshot: Snapshot) -> Bools:

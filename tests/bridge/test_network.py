@@ -53,6 +53,7 @@ def test_delivery_falls_as_the_jammers_power_rises(tmp_path):
     [
         ({"jammer": ["1,2"]}, "only to --radio 80211p"),
         ({"radio": "80211p", "jammer": ["1"]}, "give x,y"),
+        ({"radio": "80211p", "jammer": ["1e300,0"]}, "give x,y"),
         ({"radio": "80211p", "jammer": ["1,2,power=nan"]}, "power must be"),
         ({"radio": "80211p", "jammer": ["1,2,watts=3"]}, "give x,y"),
         ({"radio": "80211p", "jammer_power": 5}, "without --jammer"),

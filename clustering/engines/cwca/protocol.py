@@ -33,7 +33,9 @@ class SlottedEngine(Engine):
     capacity: int | None = Field(
         default=None, ge=2, le=1000, description="N_max. Default: N / K rounded up, or 20 without K."
     )
-    cycle: float = Field(default=1.0, ge=0.001, le=3600, description="T: seconds per TDMA cycle and HELLO.")
+    cycle: float | None = Field(
+        default=None, ge=0.001, le=3600, description="T in seconds. Default: the radio's HELLO period, or 1."
+    )
     misses: int = Field(default=3, ge=1, le=100, description="Missed HELLOs after which a node is lost.")
     exchange: bool = Field(default=True, description="Off, elections and joins need no time or message.")
     head_range: float = Field(default=2.0, ge=1, le=10, description="Reach between heads, in ranges.")
@@ -60,16 +62,19 @@ class SlottedEngine(Engine):
         return False
 
     def start(self) -> None:
-        self._roster, self._cycles, self._unattached = Roster(), Period(self.cycle), Stopwatch()
+        self._roster, self._unattached = Roster(), Stopwatch()
         self._condition = Condition(
             self.battery, PowerDraw(self.link_power, self.sensor_power, self.b1, self.b2)
         )
-        self._cycle_ms = round(1000 * self.cycle)
+        self._cycle_ms = 0
         self._capacity = self.capacity or (1 if self.clusters else _USUAL_CAPACITY)
         self._collisions: Ints = np.empty(0, np.int64)
         self._formed = False
 
     def assign(self, view: View) -> Assignment:
+        if not self._cycle_ms:
+            cycle_s = self.cycle or view.neighbours.hello_period_s or 1.0
+            self._cycle_ms, self._cycles = round(1000 * cycle_s), Period(cycle_s)
         if self.clusters and not self.capacity:
             self._capacity = max(self._capacity, math.ceil(len(view) / self.clusters))
         self._condition.update(view)
@@ -160,7 +165,7 @@ class SlottedEngine(Engine):
         standing = self._free(view)
         waited_s = self._unattached.seconds(view, standing == NONE)
         if self._formed:
-            standing[waited_s < self.misses * self.cycle] = GONE
+            standing[waited_s < self.misses * self._cycle_ms / 1000] = GONE
         rows = candidates(view, standing) if self._formed else view.rows
         if not len(rows):
             return

@@ -21,7 +21,7 @@ _SEAT = np.dtype(
 
 def _extended(records: Records, count: int, **values: Any) -> Records:
     """As plain integers, because NumPy copies records field by field."""
-    more = np.zeros(count * len(records.dtype), np.int64)
+    more = np.zeros(count, records.dtype).view(np.int64)
     longer = np.concatenate([records.view(np.int64), more]).view(records.dtype)
     for name, value in values.items():
         longer[name][len(records) :] = value
@@ -95,7 +95,7 @@ class Roster:
         taken = np.zeros((len(self.clusters), frame), np.bool_)
         taken[self.seats["cluster"], self.seats["slot"]] = True
         free = np.flatnonzero(~taken)
-        return free[np.searchsorted(free, cluster * frame) + choice] % frame
+        return np.asarray(free[np.searchsorted(free, cluster * frame) + choice] % frame)
 
 
 def ranks(groups: Ints) -> Ints:

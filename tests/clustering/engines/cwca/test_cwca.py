@@ -152,6 +152,14 @@ def test_a_backup_saves_the_cycle_of_an_election(engine, recovery_s):
     assert (world.summary()["recovery_time_s"], world.summary()["left_disconnected"]) == (recovery_s, 0)
 
 
+def test_slow_hellos_are_not_taken_for_missed_ones():
+    radio = Radio(Rules(), Transceiver(hello_rate_hz=0.2, hello_timeout_s=15))
+    world = World(Cwca(clusters=1), radio)
+    steps = [world.step(GROUP) for _ in range(60)]
+    assert all(heads == steps[-1] for heads in steps[40:])
+    assert None not in steps[-1].values()
+
+
 def test_a_short_interval_shows_the_frame_in_which_each_cluster_joins():
     both = GROUP | {f"{name}2": (x + 3000, y) for name, (x, y) in GROUP.items()}
     world = World(Cwca(clusters=2), interval_ms=250)
