@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
-from bridge.experiments.inputs import file_hashes
 from bridge.mobility.source import COLUMNS, PARAMETER_PREFIX
+from bridge.named_files import file_hashes
 from bridge.network_setup import PROVIDED_COLUMNS
 from bridge.settings.run import RunSettings
 from clustering import plugins

@@ -8,8 +8,8 @@ from typing import Any
 
 from bridge.errors import InputError
 from bridge.experiments.job import differing_software
-from bridge.experiments.named_files import as_text
 from bridge.experiments.result import SweepResult, open_result
+from bridge.named_files import as_text
 from bridge.outputs.result import Result
 
 _LINES_SHOWN = 40

@@ -13,7 +13,7 @@ from typing import Any, get_args, get_origin
 
 from bridge.errors import InputError
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import as_text, join_spec
+from bridge.named_files import as_text, join_spec
 from bridge.paths import SUMO_CONFIGS
 from bridge.settings.run import RunSettings
 from clustering.errors import unknown_name

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import InputError
-from bridge.experiments.inputs import installed_engines, sumo_scenario
+from bridge.experiments.inputs import sumo_scenario
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import companions, with_files_renamed
 from bridge.mobility.sources import is_trace
+from bridge.named_files import companions, installed_engines, with_files_renamed
 from bridge.scenarios import staging
 from bridge.scenarios.cache import file_hash
-
-_IN_THE_SCENARIO = ("vehicles", "max_speed", "mix", "bbox")
+from bridge.settings.scenario import BUILD_SETTINGS
 
 
 def refuse_unpackable(settings: Mapping[str, Any]) -> None:
@@ -64,7 +63,7 @@ def pack(job: Job, store: Path, reads: Iterable[str]) -> Job:
             staging.export(scenario, Path(exported))
             for path in sorted(Path(exported).iterdir()):
                 keep(path, f"scenario/{path.name}")
-        settings = {name: value for name, value in settings.items() if name not in _IN_THE_SCENARIO}
+        settings = {name: value for name, value in settings.items() if name not in BUILD_SETTINGS}
         settings["scenario"] = f"scenario/{staging.CONFIG_NAME}"
         if scenario.generated:
             settings |= {"warmup": scenario.warmup_s, "duration": scenario.duration_s}

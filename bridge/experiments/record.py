@@ -10,7 +10,7 @@ from typing import Any
 from bridge.errors import InputError, RunError
 from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import join_spec
+from bridge.named_files import file_hashes, join_spec
 from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.outputs.run_folder import RunFolder
@@ -79,7 +79,7 @@ def _job(plan: Plan, values: Mapping[str, Any]) -> Job:
             spec if plugins.split_reference(spec) else _reference(metric, name)
             for spec, (name, metric) in zip(plan.settings.metrics, plan.metrics.items(), strict=True)
         ]
-    return Job(settings, list(plan.engines), str(Path.cwd()), inputs.file_hashes(settings))
+    return Job(settings, list(plan.engines), str(Path.cwd()), file_hashes(settings))
 
 
 def _engine_spec(engine: Engine, number: int) -> str:

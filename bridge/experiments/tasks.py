@@ -17,7 +17,7 @@ from numba.core import event
 from bridge.errors import InputError
 from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
-from bridge.experiments.named_files import is_sumo_output, with_sumo_files_renamed
+from bridge.named_files import is_sumo_output, with_sumo_files_renamed
 from bridge.outputs import layout
 from bridge.paths import cache_folder
 from bridge.plan import make_plan

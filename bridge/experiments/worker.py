@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from bridge.errors import InputError, RunError
+from bridge.interrupts import SHIELDED
 
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 _FOLDER_VARIABLES = ("VANET_BRIDGE_CACHE", "VANET_BRIDGE_MAPS", "NUMBA_CACHE_DIR")
@@ -75,7 +76,7 @@ class Worker:
                 **dict.fromkeys(_THREAD_LIMITS, "1"),
                 "PYTHONPATH": os.pathsep.join(search_path),
             },
-            start_new_session=True,  # Ctrl-C is the parent's to handle.
+            **SHIELDED,  # Ctrl-C is the parent's to handle.
         )
 
     def _end(self) -> None:

@@ -22,6 +22,7 @@ class Result:
         try:
             self.manifest: dict[str, Any] = json.loads((self.folder / layout.MANIFEST).read_bytes())
             written_as = int(self.manifest["format"])
+            self.complete = written_as <= layout.FORMAT and self.manifest["status"] == "complete"
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"{folder} has no readable {layout.MANIFEST}. Give a folder that `run` or `sweep` wrote."
@@ -38,10 +39,6 @@ class Result:
     def digest(self) -> str:
         """Equal for two runs exactly if their engines made the same assignments."""
         return str(self.manifest["digest"])
-
-    @property
-    def complete(self) -> bool:
-        return bool(self.manifest["status"] == "complete")
 
     @cached_property
     def summary(self) -> "pd.DataFrame":

@@ -21,6 +21,7 @@ _BUILT_IN = (
     *("sdpc", "ethgsc", "lowest-id", "highest-degree", "mobic", "random", "wca"),
     *("cwca", "dbscan", "adaptive-kmeans", "vmasc", "aprove", "dbscan-ssa", "kmeans"),
     *("ecfsa", "fixed-kmeans", "gapc-like", "cvoeg-like", "jcv-like", "pmc-like", "direct"),
+    *("iwca-like", "foresight"),
 )
 
 

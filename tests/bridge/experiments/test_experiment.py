@@ -2,7 +2,7 @@ import pytest
 
 from bridge import InputError
 from bridge.experiments.experiment import load
-from bridge.experiments.named_files import companions, with_files_renamed
+from bridge.named_files import companions, with_files_renamed
 
 
 def test_lists_are_axes_and_seeds_vary_fastest():

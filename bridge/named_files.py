@@ -1,6 +1,7 @@
-"""The files that settings name: finding them, and naming them anew."""
+"""The files that settings name: finding them, hashing them, and naming them anew."""
 
 import ast
+import importlib.util
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from bridge.scenarios import sumo_config, xml_files
 from bridge.scenarios.cache import file_hash
 from clustering import plugins
 from clustering.options import split_spec
+from clustering.registry import ENTRY_POINT_GROUP, built_in_names
 
 Rename = Callable[[str], str]
 USED_BY = ", which is used by "
@@ -112,3 +114,42 @@ def _imported_by(module: Path, root: Path) -> Iterator[Path]:
                     for part in parts:
                         path /= part
                         yield from (path.with_name(f"{part}.py"), path / "__init__.py")
+
+
+def file_hashes(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Plug-ins, the modules beside them that they import, and every other file but the scenario's."""
+    hashes: dict[str, str] = {}
+
+    def note(name: str) -> str:
+        path = Path(name)
+        hashes[name] = file_hash(path)
+        for other in companions(path):
+            hashes[os.path.relpath(other, path.resolve().parent) + USED_BY + name] = file_hash(other)
+        return name
+
+    with_files_renamed(settings, note)
+    for name in installed_engines(settings):
+        hashes |= _package_hashes(name)
+    return hashes
+
+
+def installed_engines(settings: Mapping[str, Any]) -> list[str]:
+    """The engines that come from other packages' entry points."""
+    names = [split_spec(spec)[0] for spec in settings.get("engines", ())]
+    return [name for name in names if not plugins.split_reference(name) and name not in built_in_names()]
+
+
+def _package_hashes(engine: str) -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    hashes = {}
+    for point in entry_points(group=ENTRY_POINT_GROUP, name=engine):
+        package = point.module.partition(".")[0]
+        if spec := importlib.util.find_spec(package):
+            folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
+            for folder in folders:
+                for path in folder.rglob("*.py"):
+                    hashes[path.relative_to(folder.parent).as_posix()] = file_hash(path)
+            if not folders and spec.origin:
+                hashes[package] = file_hash(Path(spec.origin))
+    return hashes
