@@ -46,6 +46,7 @@ class Simulator:
             status = self._process.returncode
             return f"It crashed or was killed (status {status})." if status else "Its window was closed."
         said = " ".join(str(error).split())
+        vars(error).clear()  # libsumo's holds a C++ object, and Dask pickles an error with its context.
         return logged if logged and (self._process or said in logged or said == "Process Error") else said
 
     def close(self, orderly: bool = True) -> None:
@@ -139,7 +140,8 @@ def _in_process(libsumo: ModuleType, arguments: Sequence[str], logs: Sequence[Pa
             libsumo.start(["sumo", *arguments])
     except simulator.errors as error:
         simulator.close()
-        raise not_started(_logged_errors(logs) or str(error)) from None
+        said = simulator.reason(error)
+        raise not_started(_logged_errors(logs) or said) from None
     return simulator
 
 

@@ -145,6 +145,7 @@ def test_a_route_error_in_mid_run_quotes_sumo(backend, sumocfg, tmp_path):
     with pytest.raises(bridge.RunError, match=r"SUMO stopped at .*'nowhere'") as raised:
         bridge.run(sumocfg(FLOWS.format(end=600) + late), backend=backend, out=tmp_path / "run")
     assert pickle.loads(pickle.dumps(raised.value)).args == raised.value.args  # libsumo's own cannot be.
+    assert backend == "traci" or pickle.dumps(raised.value.__context__)
     assert_saved_partial(tmp_path / "run", "nowhere")
 
 
