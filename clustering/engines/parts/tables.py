@@ -22,6 +22,8 @@ def narrowed(view: View, keep: Bools) -> View:
         tables.heard_velocity,
         tables.heard_age_s,
         tables.departed,
+        tables.hello_error_rate,
+        tables.hello_period_s,
     )
     return dataclasses.replace(view, neighbours=fewer)
 
