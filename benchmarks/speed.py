@@ -9,6 +9,7 @@ $VANET_BRIDGE_MAPS. All sections take about 40 minutes; run it on a quiet machin
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,7 @@ from clustering.registry import built_in_names
 COMMAND = [sys.executable, "-m", "bridge"]
 PLUG_IN = f"{Path(__file__).absolute().parents[1] / 'examples' / 'trust_engine.py'}:TrustEngine"
 LARGE_GRID = "grid,size={}"
-RATIO_HEADINGS = ("Plain SUMO s", "Bridge s", "Ratio", "Added µs per vehicle-step", "Peak MB")
+RATIO_HEADINGS = ("Plain SUMO s", "Ratio", "Added µs per vehicle-step", "Peak MB")
 
 
 class Bench:
@@ -50,25 +51,24 @@ class Bench:
         return median(measure(command, **variables) for _ in range(self.repeats))
 
     def against_plain(self, label: str, config: Path, commands: dict[str, list[object]]) -> None:
-        """Plain SUMO runs again before every third command, so that both see the same machine."""
-        plain, costs, steps = [], {name: [] for name in commands}, {}
-        for _ in range(self.repeats):
-            for turn, (name, command) in enumerate(commands.items()):
-                if turn % 3 == 0:
-                    plain.append(measure(plain_sumo(config)))
-                costs[name].append(measure(command))
-                steps[name] = bridge.Result(self.out).manifest["timings"]["vehicle_instants"]
-        base = median(plain).seconds
-        for name, (seconds, megabytes) in ((name, median(each)) for name, each in costs.items()):
-            added = (seconds - base) / steps[name] * 1e6
-            cells = (
-                f"{base:.1f}",
-                f"{seconds:.1f}",
-                f"{seconds / base:.2f}",
-                f"{added:.1f}",
-                f"{megabytes:.0f}",
-            )
-            print_row(label, name, *cells)
+        """A machine's speed drifts, so every three commands are set against the plain runs around them."""
+        samples: dict[str, list[tuple[float, ...]]] = {name: [] for name in commands}
+        after = measure(plain_sumo(config)).seconds
+        names = list(commands) * self.repeats
+        for group in (names[first : first + 3] for first in range(0, len(names), 3)):
+            costs = [(measure(commands[name]), self._vehicle_steps()) for name in group]
+            before, after = after, measure(plain_sumo(config)).seconds
+            plain = (before + after) / 2
+            for name, ((seconds, megabytes), steps) in zip(group, costs, strict=True):
+                samples[name].append((plain, seconds / plain, (seconds - plain) / steps * 1e6, megabytes))
+        for name, taken in samples.items():
+            plain, ratio, added, megabytes = map(statistics.median, zip(*taken, strict=True))
+            ratios = [sample[1] for sample in taken]
+            spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+            print_row(label, name, f"{plain:.1f}", f"{ratio:.2f}{spread}", f"{added:.1f}", f"{megabytes:.0f}")
+
+    def _vehicle_steps(self) -> int:
+        return bridge.Result(self.out).manifest["timings"]["vehicle_instants"]
 
 
 def plain_sumo(config: Path, program: str = "sumo") -> list[object]:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 
@@ -136,12 +137,17 @@ def _in_process(libsumo: ModuleType, arguments: Sequence[str], logs: Sequence[Pa
         raise RunError("libsumo already runs a simulation in this process. Close it, or use backend='traci'.")
     simulator = Simulator(libsumo, libsumo, logs)
     try:
-        with _output_to(logs[0]), _sumo_environment():
-            libsumo.start(["sumo", *arguments])
+        # At some junctions SUMO's traffic depends on the order of its objects' addresses. A new thread
+        # allocates from an arena without this one's holes, so they lie as they do in a process of SUMO's own.
+        with _output_to(logs[0]), _sumo_environment(), ThreadPoolExecutor(1) as loader:
+            loader.submit(libsumo.start, ["sumo", *arguments]).result()
     except simulator.errors as error:
         simulator.close()
         said = simulator.reason(error)
         raise not_started(_logged_errors(logs) or said) from None
+    except BaseException:
+        simulator.close()
+        raise
     return simulator
 
 

@@ -1,6 +1,7 @@
 """The bridge on real SUMO: it shows its claims, changes no traffic, and is the same on every interface."""
 
 import subprocess
+import sys
 import threading
 from xml.etree import ElementTree
 
@@ -182,3 +183,21 @@ def test_an_own_loop_keeps_its_subscriptions_and_may_call_twice_but_not_reload(s
 def test_an_own_loop_refuses_settings_that_it_would_ignore(setting):
     with pytest.raises(bridge.InputError, match="does not apply"):
         bridge.Bridge(None, **setting)
+
+
+AFTER_HEAP_CHURN = """
+import random, bridge
+rng = random.Random(0)
+for backend in ["traci"] + 5 * ["libsumo"]:
+    blocks = rng.sample([bytes(rng.randrange(520, 1500)) for _ in range(40_000)], 10_000)
+    run = bridge.run(engines="lowest-id", vehicles=140, duration=110, backend=backend)
+    print(run.summary.mean_speed_m_per_s[0])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="rests on glibc's arenas")
+def test_traffic_does_not_depend_on_holes_in_the_heap(tmp_path):
+    speeds = subprocess.check_output(
+        [sys.executable, "-c", AFTER_HEAP_CHURN], cwd=tmp_path, text=True
+    ).split()
+    assert speeds == 6 * speeds[:1]
