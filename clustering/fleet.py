@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from clustering.arrays import NONE, Floats, Ints, frozen, kernel
 from clustering.errors import InputError
+from clustering.options import MAX_VEHICLES
 from clustering.snapshot import Snapshot
-
-MAX_VEHICLES = 100_000
-"""On the road at once."""
 
 
 class Fleet:

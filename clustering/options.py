@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from clustering.errors import InputError, unknown_name
 
+MAX_VEHICLES = 100_000
+"""On the road at once."""
+
 
 class Options(BaseModel):
     """Frozen, finite values with no unknown keys."""

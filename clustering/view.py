@@ -15,6 +15,8 @@ from clustering.snapshot import Snapshot
 
 NETWORK_COLUMNS = ("energy_used_j", "packet_drops")
 """What an engine may list in `needs`: each vehicle's totals so far, under that engine's assignments."""
+AIRBORNE = "airborne"
+"""A snapshot's column, if the traffic has aircraft. Only they spend energy on flight."""
 SWITCHED_OFF = "switched_off"
 """In `View.own`, if faults are injected: the vehicles whose radios have failed. They have no links."""
 

@@ -9,8 +9,6 @@ from bridge.scenarios import xml_files
 from clustering.arrays import Floats, Ints
 from clustering.errors import InputError
 
-_TRUE = ("1", "true", "yes", "on", "x", "t")
-
 
 def read_buildings(paths: Iterable[Path], project: Callable[[Floats], Floats]) -> tuple[Floats, Ints]:
     """The (C, 2) corners of the polygons whose type starts with `building`, and how many each has.
@@ -36,7 +34,7 @@ def _outlines(path: Path, project: Callable[[Floats], Floats]) -> list[Floats]:
                 f"{path}: building {attributes.get('id')!r} has no readable shape. "
                 "Give its corners as 'x,y x,y ...', or run with --no-buildings."
             )
-        outlines.append(project(corners) if attributes.get("geo", "").lower() in _TRUE else corners)
+        outlines.append(project(corners) if attributes.get("geo", "").lower() in xml_files.TRUE else corners)
 
     xml_files.parse(path, note)
     return outlines

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from pydantic import Field, field_validator, model_validator
 
 from clustering.errors import InputError, unknown_name
-from clustering.options import Options
+from clustering.options import MAX_VEHICLES, Options
 
-MAX_VEHICLES = 100_000
 MAX_SECONDS = 1_000_000
 MAX_BOX_KM2 = 400
 BUILD_SETTINGS = ("vehicles", "max_speed", "mix", "bbox")

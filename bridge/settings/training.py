@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bridge.settings.scenario import MAX_VEHICLES
-from clustering.options import Options
+from clustering.options import MAX_VEHICLES, Options
 
 
 class TrainingSettings(Options):

@@ -29,7 +29,7 @@ class RefereedSpells:
 
 
 def ratio(total: float, count: float) -> float:
-    """A mean over nothing is empty, not 0."""
+    """NaN, which the tables leave blank, where there is nothing to divide by."""
     return total / count if count else math.nan
 
 

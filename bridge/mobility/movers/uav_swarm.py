@@ -9,10 +9,10 @@ from bridge.mobility.mover import Mover
 from bridge.mobility.source import Timing
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats
-from clustering.engines.cwca.factors import AIRBORNE
 from clustering.options import Options
 from clustering.seeds import stream
 from clustering.snapshot import Snapshot
+from clustering.view import AIRBORNE
 
 _NODES, _DURATION_S = 200, 200.0
 _MAX_SPEED, _SLOWEST_SHARE, _ACCELERATION = 30.0, 2 / 3, (5.0, 10.0)

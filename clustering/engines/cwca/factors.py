@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clustering.arrays import NONE, Floats, Ints, kernel
-from clustering.view import View
+from clustering.view import AIRBORNE, View
 
-AIRBORNE = "airborne"
-"""A snapshot's column, if the traffic has aircraft. Only they spend energy on flight."""
 _GRAVITY = 9.81
 
 

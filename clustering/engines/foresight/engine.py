@@ -93,7 +93,7 @@ class Foresight(Engine):
 
 
 def _recruit(view: View, head: Ints, lifetimes: Lifetimes, shortest_trip: Floats) -> None:
-    """A head counts only while it has a member, and one member's change costs less than a head's."""
+    """Find each lonely head a member: that costs less than losing the head."""
     tables, lonely = view.neighbours, np.flatnonzero(lonely_heads(view, head))
     lifetime, trip_s = lifetimes.of(lonely), lifetimes.trips(lonely)
     lonely = lonely[trip_s[lonely] >= shortest_trip[lonely]]
