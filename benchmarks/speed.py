@@ -3,7 +3,7 @@
     python benchmarks/speed.py [SECTION ...] [--repeats N]
 
 It needs the extracts berlin-mitte, baghdad, berlin-kreuzberg, berlin-centre and baghdad-karkh in
-$VANET_BRIDGE_MAPS. All sections take about 40 minutes; run it on a quiet machine.
+$VANET_BRIDGE_MAPS. All sections take about half an hour; run it on a quiet machine.
 """
 
 import argparse
