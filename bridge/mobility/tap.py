@@ -39,6 +39,7 @@ class SumoTap(Traffic):
         simulation = api.simulation
         if simulation.getOption("mesosim") == "true":
             raise InputError("The mesoscopic model gives vehicles no true position. Switch mesosim off.")
+        settings.refuse_missing_net()
         self.api, self.network = api, _network_of(api, settings.net)
         self.step_ms = milliseconds(simulation.getDeltaT())
         self.clock_ms = milliseconds(simulation.getTime())
@@ -137,8 +138,6 @@ class SumoTap(Traffic):
 
 def _network_of(api: SumoApi, given: str | None) -> Path | None:
     """The network that the user names, else SUMO's own if it can be read from here."""
-    if given and not Path(given).is_file():
-        raise InputError(f"There is no network file {given}. Check the path after --net.")
     name = given or api.simulation.getOption("net-file")
     return next((path.absolute() for path in (Path(name), Path(unquote(name))) if path.is_file()), None)
 

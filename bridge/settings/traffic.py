@@ -1,9 +1,11 @@
 """Where the vehicles come from when the bridge does not start SUMO, and which of them take part."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from clustering.errors import InputError
 from clustering.options import Options
 
 TRACE_SETTINGS = ("coordinates", "max_gap", "vehicle_types")
@@ -44,3 +46,7 @@ class TrafficSettings(Options):
     @property
     def class_names(self) -> list[str]:
         return self.classes.lower().replace(",", " ").split()
+
+    def refuse_missing_net(self) -> None:
+        if self.net and not Path(self.net).is_file():
+            raise InputError(f"There is no network file {self.net}. Check the path after --net.")

@@ -38,8 +38,7 @@ def open_trace(settings: RunSettings, needs: Collection[str]) -> Source:
         raise InputError("An engine needs traffic signals, which no trace records. Run the scenario live.")
     if "road" in needs and not settings.net:
         raise InputError("An engine needs the road ahead. Give the network of the trace with --net FILE.")
-    if settings.net and not Path(settings.net).is_file():
-        raise InputError(f"There is no network file {settings.net}. Check the path after --net.")
+    settings.refuse_missing_net()
     file = open_file(Path(settings.scenario).expanduser(), settings, needs)
     if file.from_sumo:
         settings.refuse(("max_gap",), "SUMO's FCD, which lists every vehicle at every step")
