@@ -1,6 +1,6 @@
 """From settings to the observers of the cellular uplink."""
 
-from bridge.mobility.source import milliseconds
+from bridge.mobility.timing import milliseconds
 from bridge.settings.access import AccessSettings, parse_place
 from bridge.settings.run import RunSettings
 from clustering.metrics.observer import Observer

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bridge.errors import InputError
-from bridge.mobility.source import Traffic, milliseconds
+from bridge.mobility.source import Traffic
+from bridge.mobility.timing import milliseconds
 from bridge.settings.radio import parse_jammer
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats

@@ -14,7 +14,7 @@ import numpy as np
 from bridge import sumo_install
 from bridge.api import run
 from bridge.errors import InputError, RunError
-from bridge.mobility.source import Timing
+from bridge.mobility.timing import Timing
 from bridge.outputs.layout import write_whole
 from bridge.outputs.result import Result
 from bridge.outputs.tables import line

@@ -7,9 +7,10 @@ from typing import Any, Self
 from bridge.api import PathLike
 from bridge.errors import InputError, RunError
 from bridge.interrupts import Interrupts
-from bridge.mobility.readers import SumoApi
-from bridge.mobility.source import milliseconds
-from bridge.mobility.tap import SumoTap
+from bridge.mobility.live.clients import SumoApi
+from bridge.mobility.live.probe import Probe
+from bridge.mobility.live.tap import SumoTap, request_for
+from bridge.mobility.timing import milliseconds
 from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.plan import GivenEngines, make_plan
@@ -40,7 +41,9 @@ class Bridge:
         plan = make_plan({"engines": engines, **settings})
         plan.settings.refuse((*_NOT_OURS, *BUILD_SETTINGS, *TRACE_SETTINGS), "a SUMO that you step yourself")
         self._labels, self._interrupts = list(plan.engines), Interrupts()
-        self._tap = SumoTap(sumo, plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
+        request = request_for(plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
+        probe = self._probe = Probe(sumo, request)
+        self._tap = SumoTap(plan.settings, request, probe.facts, probe.client.write, probe.client)
         with layout.claim(out, "own-loop", overwrite) as self._folder:
             self._session = Session(plan, self._tap, self._folder, self._interrupts)
         self._open = contextlib.ExitStack()
@@ -78,22 +81,26 @@ class Bridge:
         self._open.__exit__(kind, error, trace)
 
     def _step(self) -> dict[str, Verdict] | None:
-        tap, end_ms = self._tap, self._tap.timing.end_ms
-        clock_ms = milliseconds(tap.api.simulation.getTime())
-        if clock_ms < tap.clock_ms:
+        tap, probe, end_ms = self._tap, self._probe, self._tap.timing.end_ms
+        clock_ms = milliseconds(probe.client.api.simulation.getTime())
+        if clock_ms < probe.clock_ms:
             raise InputError(
                 "SUMO's clock has gone back, as after `load`. Make a new Bridge for each episode."
             )
-        if clock_ms == tap.clock_ms or (end_ms is not None and tap.next_instant_ms >= end_ms):
+        if clock_ms == probe.clock_ms or (end_ms is not None and probe.next_instant_ms >= end_ms):
             return None
-        tap.after_step()
-        if tap.now_ms > tap.next_instant_ms:
+        probe.after_step()
+        tap.count(probe.tally)
+        if probe.now_ms > probe.next_instant_ms:
             raise InputError(
-                f"SUMO has gone past the clustering instant at {tap.next_instant_ms / 1000:g} s. "
+                f"SUMO has gone past the clustering instant at {probe.next_instant_ms / 1000:g} s. "
                 "Call `step` after every `simulationStep()`, and step singly."
             )
-        outcomes = self._session.step(tap.snapshot()) if tap.now_ms == tap.next_instant_ms else None
-        tap.before_step()
+        outcomes = (
+            self._session.step(tap.snapshot(probe.read())) if probe.now_ms == probe.next_instant_ms else None
+        )
+        if tap.overlay:
+            tap.overlay.draw()
         return (
             None
             if outcomes is None

@@ -8,8 +8,9 @@ from pathlib import Path
 from bridge.access_setup import access_observers
 from bridge.errors import RunError
 from bridge.interrupts import Interrupts, describe
-from bridge.mobility.source import Timing, Traffic
+from bridge.mobility.source import Traffic
 from bridge.mobility.sources import open_source
+from bridge.mobility.timing import Timing
 from bridge.network_setup import build_network
 from bridge.outputs import layout
 from bridge.outputs.run_folder import RunFolder

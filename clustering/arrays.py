@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clustering.kernel_cache import KernelCache
+from clustering.kernel import Kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -22,10 +21,7 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a loop with numba, cached on disk. Division follows NumPy's rules and never raises."""
-    compiled = numba.njit(error_model="numpy")(function)
-    if compiled is not function:  # It is the same under NUMBA_DISABLE_JIT, for debuggers.
-        compiled._cache = KernelCache(function)
-    return cast("_Function", compiled)
+    return cast("_Function", Kernel(function))
 
 
 def frozen(array: _Array) -> _Array:

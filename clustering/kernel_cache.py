@@ -1,13 +1,21 @@
 """numba's disk cache, made safe for kernels that call other files' kernels, and quicker to load from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+
+def compile_cached(function: Callable[..., Any]) -> Any:
+    compiled = numba.njit(error_model="numpy")(function)
+    if compiled is not function:  # It is the same under NUMBA_DISABLE_JIT, for debuggers.
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -36,4 +44,4 @@ def _callees(function: FunctionType) -> Iterator[FunctionType]:
     names = {name for code in (function.__code__, *inner) for name in code.co_names}
     found: list[Any] = [function.__globals__.get(name) for name in names]
     found += [vars(module).get(name) for module in found if isinstance(module, ModuleType) for name in names]
-    return (each.py_func for each in found if isinstance(getattr(each, "_cache", None), KernelCache))
+    return (each.py_func for each in found if hasattr(each, "py_func"))

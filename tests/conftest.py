@@ -1,12 +1,16 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from bridge import sumo_install
+from bridge import children, sumo_install
+from bridge.mobility.live.simulator import import_libsumo
+
+import_libsumo()  # Runs on it then stay in this process, which is quicker for short ones, unless `ahead`.
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -21,6 +25,21 @@ def private_cache(tmp_path_factory):
         patch.setenv("VANET_BRIDGE_CACHE", str(shared / "cache"))
         patch.setenv("VANET_BRIDGE_OVERPASS", "none")  # No test may reach a public server.
         yield
+
+
+@pytest.fixture
+def ahead(monkeypatch):
+    """SUMO runs ahead in a process of its own, as it does for users."""
+    monkeypatch.delitem(sys.modules, "libsumo")
+    monkeypatch.setattr(children, "usable_cores", lambda: 2)
+
+
+@pytest.fixture(params=["libsumo", "libsumo ahead", "traci ahead"])
+def backend(request):
+    name, _, mode = request.param.partition(" ")
+    if mode:
+        request.getfixturevalue(mode)
+    return name
 
 
 @pytest.fixture(scope="session")

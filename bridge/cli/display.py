@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from bridge.mobility.source import Timing
+    from bridge.mobility.timing import Timing
     from bridge.session import Progress
     from clustering.snapshot import Snapshot
 

@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from bridge.children import collect_seldom
 from bridge.cli import commands
 from bridge.errors import InputError, RunError
 from bridge.interrupts import Terminated, describe
@@ -67,8 +68,7 @@ def _fail(message: str, error: BaseException, status: int) -> NoReturn:
 def main() -> None:
     # The arrays are small: BLAS threads would only cost start-up time and fight parallel runs for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and little garbage, so frequent collections would only slow the start.
-    gc.set_threshold(200_000, 20, 100)
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]

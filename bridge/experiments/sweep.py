@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
+from bridge.children import usable_cores
 from bridge.errors import InputError, RunError
 from bridge.experiments import packing, sweep_folder
 from bridge.experiments.cluster import Cluster
@@ -92,7 +93,7 @@ def _job_count(jobs: int | None, scheduler: str | None) -> int:
         raise InputError("Give --jobs or --scheduler, not both: a cluster has its own number of workers.")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"Bad number of jobs {jobs}: give 1 to {MAX_JOBS}.")
-    return jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return jobs or usable_cores()
 
 
 @contextlib.contextmanager

@@ -83,7 +83,7 @@ def _execute(job: Job, settings: dict[str, Any], out: Path) -> None:
     with tempfile.TemporaryDirectory() as outputs:
         # Where they were asked for, SUMO's outputs would overwrite those of other cells or of the original.
         words = with_sumo_files_renamed(settings.get("sumo_options", ()), is_sumo_output, to_draft)
-        plan = make_plan(settings | {"sumo_options": words or None})
+        plan = make_plan(settings | {"sumo_options": words or None, "lockstep": True})  # A core per worker.
         execute(
             dataclasses.replace(plan, engines=dict(zip(job.labels, plan.engines.values(), strict=True))), out
         )

@@ -6,7 +6,8 @@ import numpy as np
 
 from bridge.errors import InputError
 from bridge.mobility.participation import Participation
-from bridge.mobility.source import Source, Timing
+from bridge.mobility.source import Source
+from bridge.mobility.timing import Timing
 from bridge.settings.run import RunSettings
 from clustering.options import split_spec
 

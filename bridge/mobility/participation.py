@@ -1,9 +1,13 @@
 """Which vehicles take part."""
 
+from typing import TYPE_CHECKING
+
 from bridge.errors import InputError
-from bridge.settings.run import RunSettings
 from clustering.errors import unknown_name
 from clustering.seeds import share_of
+
+if TYPE_CHECKING:
+    from bridge.settings.run import RunSettings
 
 # SUMO's vehicle classes.
 _MOTOR = frozenset(
@@ -19,7 +23,7 @@ _OTHER = frozenset(
 class Participation:
     """By vehicle class, and by a seeded draw that depends on the vehicle's id alone."""
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: "RunSettings") -> None:
         groups = {"motor": _MOTOR, "all": _MOTOR | _OTHER} | {
             name: frozenset({name}) for name in _MOTOR | _OTHER
         }

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bridge.mobility import movers
+from bridge.mobility.live import standby
 from bridge.mobility.source import Source
 from bridge.scenarios import xml_files
 from bridge.settings.run import RunSettings
@@ -35,6 +36,13 @@ def is_trace(scenario: str) -> bool:
 
 def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> Source:
     """Start the traffic, reading the columns in `needs`. What SUMO writes goes under the run's `folder`."""
+    try:
+        return _open(settings, needs, folder)
+    finally:
+        standby.dismiss()
+
+
+def _open(settings: RunSettings, needs: Collection[str], folder: Path) -> Source:
     if not settings.gui:
         settings.refuse(("gui_delay", "lines"), "a run without --gui")
     name, parameters = split_spec(settings.scenario)
@@ -48,7 +56,7 @@ def open_source(settings: RunSettings, needs: Collection[str], folder: Path) -> 
         from bridge.mobility.trace import open_trace
 
         return open_trace(settings, needs)
-    from bridge.mobility import live
+    from bridge.mobility.live import source as live
 
     settings.refuse(TRACE_SETTINGS, "a live SUMO")
     return live.connect(settings, needs) if settings.connect else live.start(settings, needs, folder)

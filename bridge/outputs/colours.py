@@ -3,7 +3,7 @@
 import colorsys
 from functools import lru_cache
 
-from bridge.mobility.readers import Colour
+from bridge.mobility.live.clients import Colour
 
 ISOLATED: Colour = (128, 128, 128, 255)
 _GOLDEN = 0.6180339887

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.mobility.readers import Colour, Reader, motion
+from bridge.mobility.conventions import velocity_and_heading
+from bridge.mobility.live.clients import Client, Colour
 from bridge.outputs.colours import cluster_colour
 from clustering.arrays import Floats, Ints
 from clustering.step import Outcome
@@ -29,8 +30,9 @@ class _Shape(NamedTuple):
 class Overlay:
     """Keeps one polygon per cluster rather than per line, because each update is a round trip."""
 
-    def __init__(self, reader: Reader, lines: bool) -> None:
-        self._reader, self._api, self._lines = reader, reader.api, lines
+    def __init__(self, client: Client, lines: bool) -> None:
+        self._client, self._api, self._lines = client, client.api, lines
+        self._step_s: float = self._api.simulation.getDeltaT()
         self._clusters: dict[int, tuple[str, list[str], list[str]]] = {}
         self._units = np.empty((0, 3))  # x, y and range, which is 0 for those that an engine placed.
         self._drawn: dict[str, tuple[bytes, float]] = {}
@@ -51,11 +53,11 @@ class Overlay:
         if placed is not None:
             self._units = np.vstack([self._units, np.asarray(placed) * (1, 1, 0)])
 
-    def draw(self, step_s: float) -> None:
+    def draw(self) -> None:
         """Call before each step. The window shows the state after that step, so positions are led by one."""
         (_, south), (_, north) = self._api.gui.getBoundary()
         pixel_m = (north - south) / _PIXELS_ACROSS
-        shapes = self._cluster_shapes(step_s, pixel_m) | self._unit_shapes(pixel_m)
+        shapes = self._cluster_shapes(pixel_m) | self._unit_shapes(pixel_m)
         polygons = self._api.polygon
         for name in self._drawn.keys() - shapes.keys():
             polygons.remove(name)
@@ -71,10 +73,11 @@ class Overlay:
                 polygons.setLineWidth(name, width)
             self._drawn[name] = shape, width
 
-    def _cluster_shapes(self, step_s: float, pixel_m: float) -> dict[str, _Shape]:
-        ids = self._reader.refresh()
-        position, velocity, _ = motion(self._reader, ids)
-        place = dict(zip(ids, (position + velocity * step_s)[:, :2], strict=True))
+    def _cluster_shapes(self, pixel_m: float) -> dict[str, _Shape]:
+        (ids,) = self._client.ask("vehicle_getIDList")
+        motion = self._client.motion(ids)
+        position, (velocity, _) = motion[:, :3], velocity_and_heading(motion[:, 3], motion[:, 4])
+        place = dict(zip(ids, (position + velocity * self._step_s)[:, :2], strict=True))
         shapes: dict[str, _Shape] = {}
         for cluster, (head, connected, cut_off) in self._clusters.items():
             if head not in place:

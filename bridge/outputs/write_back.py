@@ -4,25 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.mobility.readers import Writer
+from bridge.mobility.live.clients import Changes
 from bridge.outputs.colours import ISOLATED, cluster_colour
 from clustering.arrays import NONE, Ints, kernel
 from clustering.cluster_ids import ClusterIds
 from clustering.fleet import Fleet
 from clustering.step import Outcome
 
+KEY_PREFIX = "cluster."
+_ROLE_KEY, _HEAD_KEY, _ID_KEY = (KEY_PREFIX + name for name in ("role", "head", "id"))
 _ROLES = ("isolated", "member", "backup", "head")
 _ISOLATED, _MEMBER, _BACKUP, _HEAD = range(len(_ROLES))
 _UNWRITTEN = -2
 
 
 class WriteBack:
-    """Writes only what has changed."""
+    """Gives only what has changed."""
 
-    def __init__(self, vehicles: Writer, fleet: Fleet) -> None:
-        self._vehicles, self._fleet = vehicles, fleet
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
         self._cluster_ids = ClusterIds()
-        self._ids = np.empty(0, object)
         self._written = np.empty((0, 3), np.int64)  # By row: role, head key, cluster.
 
     @property
@@ -30,19 +31,17 @@ class WriteBack:
         """(N,) each vehicle's cluster id, as last shown."""
         return self._written[:, 2]
 
-    def show(self, outcome: Outcome, on_road: Sequence[str], everyone_takes_part: bool) -> None:
+    def changes(self, outcome: Outcome, withdrawn: Sequence[str]) -> Changes:
         verdict, snapshot = outcome.verdict, outcome.verdict.snapshot
-        assignment = verdict.assignment
-        if not everyone_takes_part:  # One that has parked would keep its last claim.
-            for vehicle in sorted(set(self._ids[snapshot.next_row == NONE]).intersection(on_road)):
-                self._write(vehicle, _ISOLATED, "", NONE, _UNWRITTEN, _UNWRITTEN, _UNWRITTEN)
+        assignment, changes = verdict.assignment, Changes([], [])
+        for vehicle in withdrawn:  # It would keep its last claim.
+            _add(changes, vehicle, _ISOLATED, "", NONE, _UNWRITTEN, _UNWRITTEN, _UNWRITTEN)
         cluster = assignment.cluster
         if cluster is None:
             cluster = self._cluster_ids.advance(snapshot, outcome.view.previous_head, verdict.claimed_head)
         backup = np.zeros(len(snapshot)) if assignment.backup_rank is None else assignment.backup_rank
         claim = np.array([assignment.head, cluster, backup], np.int64)
-        self._written, changed, before = _changes(snapshot.keys, snapshot.previous_row, self._written, claim)
-        self._ids = snapshot.ids
+        self._written, changed, before = _compare(snapshot.keys, snapshot.previous_row, self._written, claim)
         role, head, cluster = self._written[changed].T
         head_ids = np.where(head == NONE, "", self._fleet.ids_of(head))
         columns = (
@@ -55,25 +54,34 @@ class WriteBack:
             before[:, 2],
         )
         for change in zip(*(column.tolist() for column in columns), strict=True):
-            self._write(*change)
-        self._vehicles.flush()
+            _add(changes, *change)
+        return changes
 
-    def _write(
-        self, vehicle: str, role: int, head: str, cluster: int, old_role: int, new_head: int, old_cluster: int
-    ) -> None:
-        if role != old_role:
-            self._vehicles.set_parameter(vehicle, "cluster.role", _ROLES[role])
-        if new_head:
-            self._vehicles.set_parameter(vehicle, "cluster.head", head)
-        if cluster != old_cluster:
-            self._vehicles.set_parameter(vehicle, "cluster.id", "" if role == _ISOLATED else str(cluster))
-        if cluster != old_cluster or role != old_role:
-            colour = ISOLATED if role == _ISOLATED else cluster_colour(cluster, role == _HEAD)
-            self._vehicles.set_colour(vehicle, colour)
+
+def _add(
+    changes: Changes,
+    vehicle: str,
+    role: int,
+    head: str,
+    cluster: int,
+    old_role: int,
+    new_head: int,
+    old_cluster: int,
+) -> None:
+    if role != old_role:
+        changes.parameters.append((vehicle, _ROLE_KEY, _ROLES[role]))
+    if new_head:
+        changes.parameters.append((vehicle, _HEAD_KEY, head))
+    if cluster != old_cluster:
+        changes.parameters.append((vehicle, _ID_KEY, "" if role == _ISOLATED else str(cluster)))
+    if cluster != old_cluster or role != old_role:
+        changes.colours.append(
+            (vehicle, ISOLATED if role == _ISOLATED else cluster_colour(cluster, role == _HEAD))
+        )
 
 
 @kernel
-def _changes(keys: Ints, previous_row: Ints, written: Ints, claim: Ints) -> tuple[Ints, Ints, Ints]:
+def _compare(keys: Ints, previous_row: Ints, written: Ints, claim: Ints) -> tuple[Ints, Ints, Ints]:
     """Each vehicle's role, head and cluster; the rows where any changed; and what those rows held before."""
     now, before = np.empty((len(keys), 3), np.int64), np.empty((len(keys), 3), np.int64)
     changed = np.empty(len(keys), np.int64)

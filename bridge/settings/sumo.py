@@ -16,5 +16,8 @@ class SumoSettings(Options):
     backend: Literal["libsumo", "traci"] | None = Field(
         default=None, description="Default: libsumo when headless and installed, else traci."
     )
+    lockstep: bool = Field(
+        default=False, description="Keep SUMO from running ahead of the engines on a second core."
+    )
     write_back: bool = Field(default=True, description="Write colours and parameters to the vehicles.")
     sumo_options: tuple[str, ...] = Field(default=(), description="Passed to SUMO as they are.")

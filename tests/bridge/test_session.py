@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 import bridge
-from bridge.mobility import simulator
+from bridge.mobility.live import simulator
 from clustering import WeightedEngine
+from clustering.kernel import Kernel
 from tests.sumo_support import COMMAND, FLOWS, TRAFFIC, free_port, plain_sumo, wait_until
 
-BACKENDS = ["libsumo", "traci"]
 ENDLESS = FLOWS.format(end=1_000_000)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -24,7 +24,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 @pytest.fixture(autouse=True)
 def no_sumo_left():
     yield
-    assert not [child for child in psutil.Process().children(recursive=True) if "sumo" in child.name()]
+    left = psutil.Process().children(recursive=True)
+    assert not [each for each in left if "sumo" in each.name() or "live.ahead" in "".join(each.cmdline())]
 
 
 def assert_saved_partial(folder, stopped_by):
@@ -51,7 +52,7 @@ def running(sumocfg, tmp_path):
             psutil.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True, env=env)
         )
         wait_until(lambda: (tmp_path / "going").exists() or started[0].poll() is not None)
-        return started[0], started[0].children()
+        return started[0], started[0].children(recursive=True)
 
     yield start
     with started[0] as process:
@@ -69,17 +70,12 @@ def finish(process, children):
 
 @posix_only
 @pytest.mark.parametrize(
-    ("backend", "name", "status"),
-    [
-        ("libsumo", "SIGINT", 130),
-        ("traci", "SIGINT", 130),
-        ("libsumo", "SIGTERM", 143),
-        ("traci", "SIGTERM", 143),
-    ],
+    "options", ["--backend libsumo", "--lockstep", "--backend traci", "--backend traci --lockstep"]
 )
-def test_a_signal_saves_a_partial_run(backend, name, status, running, tmp_path):
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143)])
+def test_a_signal_saves_a_partial_run(options, name, status, running, tmp_path):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
-    process, children = running("--backend", backend, "--", "--fcd-output", "fcd.xml")
+    process, children = running(*options.split(), "--", "--fcd-output", "fcd.xml")
     signal.signal(signal.SIGINT, previous)
     process.send_signal(getattr(signal, name))
     assert finish(process, children)[0] == status
@@ -89,7 +85,7 @@ def test_a_signal_saves_a_partial_run(backend, name, status, running, tmp_path):
 
 def test_a_signal_while_a_kernel_takes_its_generator_is_no_crash(sumocfg, tmp_path):
     def signal_inside_numbas_call(frame, event, _):
-        if frame.f_code is ctypes.cast.__code__ and frame.f_back.f_code.co_name == "_select_heads":
+        if frame.f_code is ctypes.cast.__code__ and frame.f_back.f_code is Kernel.__call__.__code__:
             sys.setprofile(None)
             signal.raise_signal(signal.SIGTERM)
 
@@ -105,12 +101,25 @@ def test_a_signal_while_a_kernel_takes_its_generator_is_no_crash(sumocfg, tmp_pa
     assert_saved_partial(tmp_path / "run", "Terminated")
 
 
-def test_a_sumo_crash_saves_a_partial_run(running, tmp_path):
-    process, children = running("--backend", "traci")
-    children[0].kill()
+@pytest.mark.parametrize("options", [["--backend", "traci"], ["--backend", "traci", "--lockstep"], []])
+def test_a_sumo_crash_saves_a_partial_run(options, running, tmp_path):
+    process, children = running(*options)
+    if not children:
+        pytest.skip("on one core, libsumo stays in the bridge's process")
+    children[-1].kill()
     status, message = finish(process, children)
     assert (status, "crashed or was killed" in message) == (1, True)
     assert_saved_partial(tmp_path / "run", "crashed")
+
+
+@pytest.mark.parametrize("name", ["libsumo", "traci"])
+def test_sumo_ends_in_order_when_the_bridge_is_killed(name, running, tmp_path):
+    process, children = running("--backend", name, "--", "--fcd-output", "fcd.xml")
+    if not children:
+        pytest.skip("on one core, libsumo stays in the bridge's process")
+    process.kill()
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    wait_until(lambda: (tmp_path / "fcd.xml").read_bytes().rstrip().endswith(b"</fcd-export>"))
 
 
 def test_a_joined_sumo_that_dies_saves_a_partial_run(sumocfg, tmp_path):
@@ -136,7 +145,6 @@ def test_a_closed_window_saves_a_partial_run(running, display, tmp_path):
     assert_saved_partial(tmp_path / "run", "window was closed")
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 def test_a_route_error_in_mid_run_quotes_sumo(backend, sumocfg, tmp_path):
     late = "".join(
         f'<vehicle id="{at}" depart="{at}"><route edges="{edge}"/></vehicle>'
@@ -161,7 +169,6 @@ def test_an_engines_exception_leaves_every_engine_at_the_same_instant(sumocfg, t
     assert bridge.Result(tmp_path / "run").assignments.groupby("engine").end.max().tolist() == [20, 20]
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("options", "settings", "complaint"),
     [
@@ -211,7 +218,7 @@ def test_a_port_that_is_taken_meanwhile_is_given_up_for_another(sumocfg, monkeyp
 
     with socket.socket() as rival:
         monkeypatch.setattr(subprocess, "Popen", take_the_first_port)
-        assert bridge.run(config, backend="traci", out=tmp_path / "run").complete
+        assert bridge.run(config, backend="traci", lockstep=True, out=tmp_path / "run").complete
     assert len(set(ports)) == 2
 
 
@@ -223,7 +230,7 @@ def test_an_interrupt_ends_a_sumo_that_still_waits_for_its_client(sumocfg, monke
 
     monkeypatch.setattr(simulator, "_open_connection", interrupt_once_it_listens)
     with pytest.raises(KeyboardInterrupt):
-        bridge.run(sumocfg(TRAFFIC), backend="traci", out=tmp_path / "run")
+        bridge.run(sumocfg(TRAFFIC), backend="traci", lockstep=True, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -240,7 +247,6 @@ def test_without_libsumo_runs_use_traci(sumocfg, monkeypatch, tmp_path):
         bridge.run(sumocfg(TRAFFIC, end=5), backend="libsumo", out=tmp_path / "other")
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 def test_a_stale_sumo_home_and_awkward_paths_just_work(backend, sumocfg, monkeypatch, tmp_path):
     expected = bridge.run(sumocfg(TRAFFIC, end=20), "ethgsc", out=tmp_path / "plain").digest
     folder = tmp_path / "بغداد, first try"

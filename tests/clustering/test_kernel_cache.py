@@ -6,7 +6,7 @@ HEAD = "from clustering.arrays import kernel\n"
 
 def test_a_kernel_is_loaded_until_one_that_it_calls_changes(tmp_path):
     def run():
-        script = "from outer import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+        script = "from outer import outer; print(outer(), sum(outer.compiled.stats.cache_hits.values()))"
         return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, text=True).split()
 
     (tmp_path / "outer.py").write_text(

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bridge.errors import InputError
 from bridge.mobility.mover import Mover
-from bridge.mobility.source import Timing, milliseconds
+from bridge.mobility.timing import Timing, milliseconds
 from bridge.settings.run import RunSettings
 from clustering.arrays import frozen
 from clustering.network.access_cell import REPORT_BYTES, CellSnapshot, report_sizes

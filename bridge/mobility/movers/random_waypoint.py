@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bridge.errors import InputError
 from bridge.mobility.mover import Mover
-from bridge.mobility.source import Timing
+from bridge.mobility.timing import Timing
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats, Ints
 from clustering.options import Options

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from bridge.mobility.mover import Mover
-from bridge.mobility.source import Timing
+from bridge.mobility.timing import Timing
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats
 from clustering.options import Options

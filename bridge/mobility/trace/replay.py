@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from bridge.clock import EPOCH_S
 from bridge.mobility.conventions import velocity_and_heading
-from bridge.mobility.source import PARAMETER_PREFIX, Source, Timing, milliseconds
+from bridge.mobility.source import PARAMETER_PREFIX, Source
+from bridge.mobility.timing import Timing, milliseconds
 from bridge.mobility.trace.classes import Admission
 from bridge.mobility.trace.recording import Recording, open_file
 from bridge.mobility.trace.routes import Routes

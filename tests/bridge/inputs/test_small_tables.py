@@ -6,7 +6,8 @@ import bridge
 from bridge.errors import InputError
 from bridge.inputs.attribute_table import read_attribute_table
 from bridge.inputs.roadside import read_roadside
-from bridge.mobility.source import Timing, Traffic
+from bridge.mobility.source import Traffic
+from bridge.mobility.timing import Timing
 from bridge.scenarios import recipes, road_network
 from clustering.engine import Engine
 

@@ -11,16 +11,27 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from bridge import sumo_install
 from bridge.errors import InputError, RunError
 from bridge.interrupts import SHIELDED
-from bridge.mobility.readers import SumoApi
+from bridge.mobility.live.clients import SumoApi
 
 _POLL_S = 0.01
 _CONNECT_WAIT_S = 5.0
 _EXIT_WAIT_S = 5.0
 _PORT_TRIES = 3
+
+
+class Launch(NamedTuple):
+    """How to start SUMO."""
+
+    arguments: Sequence[str]
+    backend: str | None
+    gui: bool
+    logs: Sequence[Path]
+    """What it prints goes to the first; the others are where it notes errors."""
 
 
 class Simulator:
@@ -45,7 +56,7 @@ class Simulator:
         logged = _logged_errors(self._logs)
         if self._process and not logged and self._process.returncode is not None:
             status = self._process.returncode
-            return f"It crashed or was killed (status {status})." if status else "Its window was closed."
+            return crashed(status) if status else "Its window was closed."
         said = " ".join(str(error).split())
         vars(error).clear()  # libsumo's holds a C++ object, and Dask pickles an error with its context.
         return logged if logged and (self._process or said in logged or said == "Process Error") else said
@@ -71,8 +82,8 @@ def import_libsumo() -> ModuleType:
     return module
 
 
-def launch(arguments: Sequence[str], backend: str | None, gui: bool, logs: Sequence[Path]) -> Simulator:
-    """Start SUMO. What it prints goes to the first of the `logs`; the others are where it notes errors."""
+def launch(how: Launch) -> Simulator:
+    arguments, backend, gui, logs = how
     if gui:
         if backend == "libsumo":
             raise InputError("sumo-gui runs over traci only. Leave out --backend libsumo.")
@@ -188,6 +199,10 @@ def _await_listener(process: subprocess.Popen[bytes], port: int) -> SumoApi:
         except OSError:
             time.sleep(_POLL_S)
     return None
+
+
+def crashed(status: int) -> str:
+    return f"It crashed or was killed (status {status})."
 
 
 def not_started(reason: str) -> InputError:

@@ -11,7 +11,7 @@ from traci.constants import CMD_GET_VEHICLE_VARIABLE, VAR_SPEED
 
 import bridge
 from bridge import sumo_install
-from bridge.mobility.simulator import import_libsumo
+from bridge.mobility.live.simulator import import_libsumo
 from bridge.outputs.colours import ISOLATED, cluster_colour
 from tests.sumo_support import TRAFFIC, fcd_body, free_port, plain_sumo
 
@@ -188,9 +188,9 @@ def test_an_own_loop_refuses_settings_that_it_would_ignore(setting):
 AFTER_HEAP_CHURN = """
 import random, bridge
 rng = random.Random(0)
-for backend in ["traci"] + 5 * ["libsumo"]:
+for backend, lockstep in [("traci", False), ("libsumo", False)] + 4 * [("libsumo", True)]:
     blocks = rng.sample([bytes(rng.randrange(520, 1500)) for _ in range(40_000)], 10_000)
-    run = bridge.run(engines="lowest-id", vehicles=140, duration=110, backend=backend)
+    run = bridge.run(engines="lowest-id", vehicles=140, duration=110, backend=backend, lockstep=lockstep)
     print(run.summary.mean_speed_m_per_s[0])
 """
 

@@ -7,8 +7,8 @@ import pytest
 
 import bridge
 from bridge import sumo_install
+from bridge.mobility.live.simulator import import_libsumo
 from bridge.mobility.participation import Participation
-from bridge.mobility.simulator import import_libsumo
 from bridge.settings.run import RunSettings
 from clustering import WeightedEngine
 from tests.sumo_support import FLOWS, TRAFFIC, Watcher, fcd_body, plain_sumo
@@ -38,8 +38,8 @@ ODD = """
 """
 
 
-@pytest.fixture(params=["libsumo", "traci"])
-def watch(request, tmp_path):
+@pytest.fixture
+def watch(backend, tmp_path):
     """Runs a configuration on each backend, and gives the result, what it saw, and SUMO's own FCD."""
 
     def run(config, **settings):
@@ -48,7 +48,7 @@ def watch(request, tmp_path):
         common = {
             "out": tmp_path / "run",
             "overwrite": True,
-            "backend": request.param,
+            "backend": backend,
             "sumo_options": options,
         }
         result = bridge.run(config, metrics=[watcher], **common | settings)
@@ -126,6 +126,32 @@ def test_an_id_that_is_reused_is_a_new_vehicle(sumocfg, tmp_path):
     finally:
         sumo.close()
     assert keys[0] < keys[1]
+
+
+def test_a_vehicle_that_its_owner_removes_between_steps_is_gone(sumocfg, tmp_path):
+    sumo = import_libsumo()
+    sumo.start(plain_sumo("-c", sumocfg(TRAFFIC)))
+    try:
+        with bridge.Bridge(sumo, out=tmp_path / "run") as clusters:
+            for second in range(9):
+                sumo.simulationStep()
+                assert set(clusters.step()["sdpc"].snapshot.ids) == set(sumo.vehicle.getIDList())
+                if second == 5:
+                    sumo.vehicle.remove("east.0")
+    finally:
+        sumo.close()
+
+
+def test_a_loaded_state_brings_its_vehicles_also_in_mid_jump(watch, sumocfg, tmp_path):
+    config = sumocfg(ODD, time_to_teleport=10)
+    jumper = watch(config)[1].track("jumper")
+    away = min(set(range(int(max(jumper)))) - set(jumper)) + 2
+    state = ["--save-state.times", str(away), "--save-state.files", "state.xml"]
+    sumo_install.run_tool("sumo", ["-c", config, *state], config.parent)
+    config = sumocfg(ODD, time_to_teleport=10, load_state="state.xml", begin=away)
+    _, watcher, fcd = watch(config, classes="all", parked=True)
+    assert_equals_fcd(watcher, fcd)
+    assert min(watcher.track("jumper")) > min(watcher.track("blocker")) == away
 
 
 def test_a_trip_between_two_instants_is_counted_but_never_seen(watch, sumocfg):

@@ -2,96 +2,81 @@
 
 import contextlib
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from bridge.errors import InputError, RunError
-from bridge.mobility import simulator
-from bridge.mobility.simulator import Simulator
+from bridge.errors import InputError
+from bridge.mobility.live import simulator, standby
+from bridge.mobility.live.ahead import DriverAhead
+from bridge.mobility.live.driver import Driver
+from bridge.mobility.live.probe import Facts, Request
+from bridge.mobility.live.simulator import Launch
+from bridge.mobility.live.tap import SumoTap, request_for
 from bridge.mobility.source import Source
-from bridge.mobility.tap import SumoTap
 from bridge.outputs.layout import SUMO_LOG, SUMO_OUTPUTS
+from bridge.outputs.write_back import KEY_PREFIX
 from bridge.paths import SUMO_CONFIGS
 from bridge.scenarios import sumo_config
 from bridge.scenarios.resolve import resolve
 from bridge.scenarios.staging import sumo_arguments
 from bridge.settings.run import RunSettings
 from bridge.settings.scenario import BUILD_SETTINGS
+from clustering.kernel import load_compiler
 from clustering.snapshot import Snapshot
-from clustering.step import Outcome
+
+_SHOWING_WRITE_BACK = ("fcd-output.params", "vehroute", "save-state.times", "save-state.period")
+_STANDARD_OUTPUT = ("stdout", "-")
 
 
 class LiveSumo(SumoTap, Source):
     def __init__(
         self,
-        sumo: Simulator,
         settings: RunSettings,
-        needs: Collection[str],
-        warmup_s: float | None,
-        duration_s: float | None,
+        request: Request,
+        facts: Facts,
+        driver: Driver | DriverAhead,
         cleanup: contextlib.ExitStack,
     ) -> None:
-        self._sumo, self._cleanup = sumo, cleanup
-        self._mid_message = True
-        cleanup.callback(lambda: sumo.close(orderly=not self._mid_message))
-        try:
-            end_s = sumo.api.simulation.getEndTime()
-            super().__init__(sumo.api, settings, needs, warmup_s, duration_s, end_s)
-        except sumo.errors as error:
-            raise simulator.not_started(sumo.reason(error)) from None
-        self._mid_message = False
+        self._driver, self._cleanup = driver, cleanup
+        client = driver.probe.client if isinstance(driver, Driver) else None
+        super().__init__(settings, request, facts, driver.write, client)
+        if self.overlay and isinstance(driver, Driver):
+            driver.before_step = self.overlay.draw
 
     def snapshots(self) -> Iterator[Snapshot]:
-        end_ms = self.timing.end_ms
-        while end_ms is None or self.next_instant_ms < end_ms:
-            with self._talking():
-                self._advance_to(self.next_instant_ms + self.step_ms)
-                snapshot = self.snapshot()
-                finished = end_ms is None and not self.api.simulation.getMinExpectedNumber()
-            yield snapshot
-            if finished:
-                return
-        with self._talking():
-            self._advance_to(end_ms)  # So that SUMO's own outputs cover the same time as without the bridge.
-
-    def write_back(self, outcome: Outcome) -> None:
-        with self._talking():
-            super().write_back(outcome)
+        yield from map(self.snapshot, self._driver.readings())
+        self._driver.finish()
+        self.count(self._driver.tally)
 
     def close(self) -> None:
         self._cleanup.close()
-
-    def _advance_to(self, clock_ms: int) -> None:
-        while self.clock_ms < clock_ms:
-            self.before_step()
-            self.api.simulationStep(0.0 if self._overlay else clock_ms / 1000)
-            self.after_step()
-
-    @contextlib.contextmanager
-    def _talking(self) -> Iterator[None]:
-        self._mid_message = True
-        try:
-            yield
-        except self._sumo.errors as error:
-            raise RunError(
-                f"SUMO stopped at {self.clock_ms / 1000:.10g} s. {self._sumo.reason(error)}"
-            ) from None
-        self._mid_message = False
 
 
 def start(settings: RunSettings, needs: Collection[str], folder: Path) -> LiveSumo:
     """Build the scenario and start SUMO on it."""
     settings.refuse(("client_order", "net"), "a scenario that the bridge starts")
     scenario = resolve(settings)
+    request = request_for(settings, needs, scenario.warmup_s, scenario.duration_s)
     with contextlib.ExitStack() as on_failure:
         cleanup = on_failure.enter_context(contextlib.ExitStack())
         work = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vanet-bridge-")))
         logs = [work / "printed.log", work / "warnings.log"]
         cleanup.callback(_keep_logs, logs, folder / SUMO_LOG)
         arguments = sumo_arguments(scenario, work, folder / SUMO_OUTPUTS)
-        arguments += _own_options(settings, sumo_config.read(Path(arguments[1])), logs[1])
-        sumo = simulator.launch([*arguments, *settings.sumo_options], settings.backend, settings.gui, logs)
-        source = LiveSumo(sumo, settings, needs, scenario.warmup_s, scenario.duration_s, cleanup)
+        configured = sumo_config.read(Path(arguments[1]))
+        arguments += [*_own_options(settings, configured, logs[1]), *settings.sumo_options]
+        launch = Launch(arguments, settings.backend, settings.gui, logs)
+        driver: Driver | DriverAhead
+        if _may_run_ahead(settings, request, [*configured, *configured.values(), *settings.sumo_options]):
+            driver = cleanup.enter_context(
+                contextlib.closing(DriverAhead(launch, request._replace(shared=False)))
+            )
+            load_compiler()  # While SUMO loads its network.
+            facts = driver.await_start()
+        else:
+            driver = cleanup.enter_context(contextlib.closing(Driver(simulator.launch(launch), request)))
+            facts = driver.facts
+        source = LiveSumo(settings, request, facts, driver, cleanup)
         source.polygons, source.inputs, source.credit = scenario.polygons, scenario.inputs, scenario.credit
         if source.network and source.network.is_relative_to(work):  # A copy, which goes when SUMO does.
             source.network = scenario.network
@@ -107,12 +92,26 @@ def connect(settings: RunSettings, needs: Collection[str]) -> LiveSumo:
     )
     if settings.backend == "libsumo":
         raise InputError("A running SUMO is reached over traci only. Leave out --backend libsumo.")
+    request = request_for(settings, needs, settings.warmup, settings.duration)
     with contextlib.ExitStack() as on_failure:
         cleanup = on_failure.enter_context(contextlib.ExitStack())
-        sumo = simulator.reach(settings.connect, settings.client_order)
-        source = LiveSumo(sumo, settings, needs, settings.warmup, settings.duration, cleanup)
+        driver = Driver(simulator.reach(settings.connect, settings.client_order), request)
+        cleanup.callback(driver.close)
+        source = LiveSumo(settings, request, driver.facts, driver, cleanup)
         on_failure.pop_all()
     return source
+
+
+def _may_run_ahead(settings: RunSettings, request: Request, sumo_words: Iterable[str]) -> bool:
+    """Only if nothing could tell that write-back then comes late, and SUMO needs no standard output."""
+    words = [part for word in sumo_words for part in word.removeprefix("--").split("=")]
+    shown = any(word.startswith(_SHOWING_WRITE_BACK) for word in words)
+    read_back = any(key.startswith(KEY_PREFIX) for key in request.parameters)
+    if settings.lockstep or settings.gui or (settings.write_back and (shown or read_back)):
+        return False
+    return standby.is_possible(settings.backend) and not any(
+        word.lower() in _STANDARD_OUTPUT for word in words
+    )
 
 
 def _own_options(settings: RunSettings, configured: dict[str, str], error_log: Path) -> list[str]:

@@ -1,17 +1,16 @@
 """The road ahead against what SUMO itself says, on a grid with signals, pavements and every odd case."""
 
-from dataclasses import replace
-
 import libsumo
 import numpy as np
 import pytest
 import traci
 
 from bridge import sumo_install
-from bridge.mobility.readers import reader_for
-from bridge.mobility.road_reader import RoadReader, phase_plans
+from bridge.mobility.live.probe import Probe
+from bridge.mobility.live.road_reader import phase_plans
+from bridge.mobility.live.tap import SumoTap, request_for
 from bridge.scenarios.road_network import load_road_ids
-from clustering.fleet import Fleet
+from bridge.settings.run import RunSettings
 from clustering.roads import Light, Turn
 
 DEMAND = """<routes>
@@ -67,18 +66,15 @@ def drive(api, folder, every=1, check=lambda *_: None):
         ]
     )
     try:
-        reader = reader_for(api, RoadReader.GETTERS)
-        roads, fleet, snapshots = RoadReader(net, reader, signals=True), Fleet(), []
+        settings = RunSettings(interval=every, classes="all", parked=True)
+        request = request_for(settings, ["signals"], None, None)
+        probe, snapshots = Probe(api, request), []
+        tap = SumoTap(settings, request, probe.facts, probe.client.write, None)
         for second in range(130):
             api.simulationStep()
-            fleet.retire(api.simulation.getArrivedIDList())
-            fleet.teleport(api.simulation.getStartingTeleportIDList())
+            probe.after_step()
             if second % every == 0:
-                ids = reader.refresh()
-                snapshot = fleet.snapshot(
-                    second * 1000, ids, np.zeros((len(ids), 2)), np.zeros((len(ids), 2))
-                )
-                snapshots.append(replace(snapshot, road_ahead=roads.read(snapshot)))
+                snapshots.append(tap.snapshot(probe.read()))
                 check(api, snapshots[-1])
             if second == 3:
                 api.vehicle.changeTarget("diverted", "A1A0")

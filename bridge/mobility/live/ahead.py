@@ -1,0 +1,176 @@
+"""A `Driver` in a child process, so that SUMO steps on one core while the engines work on another.
+
+The parent hands over its changes whenever it has run out of readings, and gets all that the child has made
+since. So each side writes only while the other reads, and neither waits until the child's lead is used up.
+"""
+
+import contextlib
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, BinaryIO, cast
+
+from bridge import children
+from bridge.errors import InputError, RunError
+from bridge.mobility.live import simulator, standby
+from bridge.mobility.live.clients import Changes
+from bridge.mobility.live.driver import Driver, stopped
+from bridge.mobility.live.probe import Facts, Reading, Request, Tally
+from bridge.mobility.live.simulator import Launch
+
+_MOST_READINGS, _MOST_BYTES = 100, 16 * 2**20  # In one batch.
+_LOADING_PATIENCE_S = 1.0
+
+
+class DriverAhead:
+    """The parent's end. SUMO starts and steps at once; call `await_start` before anything else."""
+
+    def __init__(self, launch: Launch, request: Request) -> None:
+        self._child = standby.take(launch.backend)
+        self._started = False
+        self._changes: list[tuple[int, Changes]] = []
+        self._time_ms = 0
+        self.tally = Tally()
+        self._send((launch, request))
+
+    def await_start(self) -> Facts:
+        facts: Facts = self._receive()
+        self._started, self._time_ms = True, facts.timing.begin_ms
+        return facts
+
+    def readings(self) -> Iterator[Reading]:
+        more = True
+        while more:
+            batch, more = self._exchange()
+            for reading in map(pickle.loads, batch):
+                self._time_ms, self.tally = reading.time_ms, reading.tally
+                yield reading
+
+    def write(self, changes: Changes) -> None:
+        """They answer the last reading, and reach those vehicles that are still on the road by then."""
+        self._changes.append((self._time_ms, changes))
+
+    def finish(self) -> None:
+        self.tally = self._exchange()
+
+    def close(self) -> None:
+        """The child closes SUMO when its pipes close, which leaves SUMO's outputs whole."""
+        children.close_pipes(self._child)
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._child.wait(None if self._started else _LOADING_PATIENCE_S)
+        finally:
+            children.kill(self._child)
+
+    def _exchange(self) -> Any:
+        changes, self._changes = self._changes, []
+        self._send(changes)
+        return self._receive()
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # If the child has gone, its answer says so.
+            _dump(message, cast("BinaryIO", self._child.stdin))
+
+    def _receive(self) -> Any:
+        try:
+            answer = pickle.load(cast("BinaryIO", self._child.stdout))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            reason = simulator.crashed(self._child.wait())
+            raise stopped(self._time_ms, reason) if self._started else simulator.not_started(reason) from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+class _Host:
+    """The child's end."""
+
+    def __init__(self, driver: Driver, requests: BinaryIO, answers: BinaryIO) -> None:
+        self._driver, self._requests, self._answers = driver, requests, answers
+        self._batch: list[bytes] = []
+        self._arrived_ms: dict[str, int] = {}
+        self._failure: RunError | None = None
+        self._watcher = ThreadPoolExecutor(1)
+
+    def serve(self) -> None:
+        asked, size = self._watch(), 0
+        for reading in self._readings():
+            self._batch.append(_pickled(reading))
+            self._arrived_ms.update(dict.fromkeys(reading.arrived, reading.time_ms))
+            size += len(self._batch[-1])
+            if asked.done() or len(self._batch) >= _MOST_READINGS or size >= _MOST_BYTES:
+                asked.result()
+                self._answer(more=True)
+                asked, size = self._watch(), 0
+        asked.result()
+        self._answer(more=False)
+        self._write(pickle.load(self._requests))
+        if self._failure:
+            raise self._failure
+        self._driver.finish()
+        _dump(self._driver.tally, self._answers)
+
+    def _watch(self) -> Future[bytes]:
+        """Done once the parent has spoken or hung up. No way to poll a pipe works on every system."""
+        return self._watcher.submit(cast("io.BufferedReader", self._requests).peek, 1)
+
+    def _readings(self) -> Iterator[Reading]:
+        """If SUMO fails, the parent gets the readings up to then before it hears of that."""
+        try:
+            yield from self._driver.readings()
+        except RunError as failure:
+            self._failure = failure
+
+    def _answer(self, more: bool) -> None:
+        late = pickle.load(self._requests)
+        _dump((self._batch, more), self._answers)
+        self._batch = []
+        self._write(late)
+
+    def _write(self, late: list[tuple[int, Changes]]) -> None:
+        if self._failure:
+            return
+        parameters, colours = [], []
+        for time_ms, changes in late:
+            gone = self._arrived_ms = {name: at for name, at in self._arrived_ms.items() if at > time_ms}
+            parameters += [change for change in changes.parameters if change[0] not in gone]
+            colours += [change for change in changes.colours if change[0] not in gone]
+        self._driver.write(Changes(parameters, colours))
+
+
+def _pickled(message: object) -> bytes:
+    pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.fast = True  # Noting each id in case it comes again would take most of the time.
+    pickler.dump(message)
+    return buffer.getvalue()
+
+
+def _dump(message: object, pipe: BinaryIO) -> None:
+    pipe.write(_pickled(message))
+    pipe.flush()
+
+
+def _serve(backend: str) -> None:
+    requests, answers = children.pipes_to_parent()
+    signal.signal(signal.SIGTERM, lambda *_: None)  # The parent has it too, and then closes the pipes.
+    if backend != "traci":
+        with contextlib.suppress(ImportError):
+            simulator.import_libsumo()
+    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # The parent has hung up.
+        launch, request = pickle.load(requests)
+        try:
+            with contextlib.closing(Driver(simulator.launch(launch), request)) as driver:
+                _dump(driver.facts, answers)
+                _Host(driver, requests, answers).serve()
+        except (InputError, RunError) as error:
+            _dump(error, answers)
+    os._exit(0)  # The watcher may still be reading.
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
