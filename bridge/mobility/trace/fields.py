@@ -13,6 +13,7 @@ _KM_PER_H, _MPH, _KNOT = 1 / 3.6, 0.44704, 1852 / 3600
 _SPEEDS = {"ms": 1.0, "mps": 1.0, "mpers": 1.0, "mph": _MPH, "kn": _KNOT, "knots": _KNOT}
 _SPEEDS |= dict.fromkeys(("kmh", "kph", "kmph", "kmperh"), _KM_PER_H)
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "utc": 1.0, "ms": 1e-3, "millis": 1e-3, "min": 60.0}
+_SECONDS |= dict.fromkeys(("hhmmss", "hhmmssss", "hhmmsssss"), 1.0)  # The reader looks for these itself.
 REQUIRED = ("time", "id", "position")
 _ALWAYS = {
     "time": Meaning(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from bridge.clock import CLOCK_TIME, EPOCH_S, clock_seconds
 from bridge.inputs import table
 from bridge.inputs.columns import Column, Meaning, match_columns, missing, squashed
 from bridge.inputs.table import Rows, Table
+from bridge.mobility.trace import packed_clock
 from bridge.mobility.trace.fields import REQUIRED, Batch
 from clustering.arrays import Floats
 from clustering.errors import InputError
@@ -18,6 +20,7 @@ from clustering.errors import InputError
 _SUMO_HEADINGS = {"time", "id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope"}
 _ISO_TIME = r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\s*\d.*"
 _DAY_FIRST = r"^(\d\d)\.(\d\d)\.(\d{4})"  # With dots, the day is always first.
+_GPS_BEGAN_S = 315_964_800  # 1980-01-06.
 _ZONE = r".*[T ].*\d\s*(?:Z|[-+]\d\d(?::?\d\d)?)"
 
 
@@ -40,11 +43,19 @@ class TableTrace:
             columns.pop(key, None)
         in_metres = not self._degrees_named and columns["x"].factor is not None
         self.degrees = True if self._degrees_named else False if in_metres else None
+        time_heading = squashed(columns["time"].heading)
+        self._packed = "hhmmss" in time_heading
+        self._no_time_unit = not self.from_sumo and (
+            not columns["time"].factor or time_heading.endswith("utc")
+        )
         self._zoned: bool | None = None
         self._clock_ends = [False, False]
         self._dates: set[str] = set()
 
     def batches(self) -> Iterator[Batch]:
+        if self._no_time_unit:
+            times = (rows.numbers("time") for rows in takewhile(_has_plain_times, self._table.chunks()))
+            self._packed = packed_clock.is_packed(times, self.path)
         for rows in self._table.chunks():
             yield self._batch(rows)
         if all(self._clock_ends) and not self.from_sumo:
@@ -92,15 +103,22 @@ class TableTrace:
         if pd.api.types.is_datetime64_any_dtype(cells):
             self.dated = True
             return _since_1970(pd.to_datetime(cells, utc=True))
-        if not pd.api.types.is_numeric_dtype(cells):
-            words = rows.words("time")
-            if re.search(r":|\d[-/T]\d", next(filter(None, words), "")):
-                return self._spelled_seconds(rows, words)
+        if not _has_plain_times(rows):
+            return self._spelled_seconds(rows, rows.words("time"))
         seconds = rows.numbers("time")
+        if self._packed and (given := ~np.isnan(seconds)).any():
+            rows.refuse(given & ~packed_clock.is_clock(seconds), "time", "is no time of day. Correct it.")
+            codes, unique = pd.factorize(seconds)
+            words = np.array([*map(packed_clock.with_colons, unique), ""])[codes]
+            return self._spelled_seconds(rows, pd.Series(words, cells.index, "string"))
         # Epoch times come in seconds, milliseconds, microseconds or nanoseconds.
         for _ in range(3):
             seconds = np.where(seconds >= 1000 * EPOCH_S[0], seconds / 1000, seconds)
         rows.refuse(abs(seconds) > EPOCH_S[1], "time", "is no time. Give seconds, epoch or ISO 8601 times.")
+        if self._no_time_unit:  # Such as 240531143045 or 143045250: as epoch times, they are of the 1970s.
+            cure = "may be a date or time without punctuation. Write it like 2024-05-31 14:30:00, or name the"
+            early = (seconds >= EPOCH_S[0]) & (seconds < _GPS_BEGAN_S)
+            rows.refuse(early, "time", f"{cure} column time_s or time_ms.")
         self.dated |= bool((seconds >= EPOCH_S[0]).any())
         return seconds
 
@@ -130,6 +148,16 @@ class TableTrace:
             (np.isnan(seconds) & (unique != ""))[codes], "date" if "date" in self.columns else "time", cure
         )
         return np.asarray(seconds[codes], np.float64)
+
+
+def _has_plain_times(rows: Rows) -> bool:
+    """Whether they are numbers, and not dates or clock times."""
+    cells = rows.cells("time")
+    if pd.api.types.is_numeric_dtype(cells):
+        return True
+    return not pd.api.types.is_datetime64_any_dtype(cells) and not re.search(
+        r":|\d[-/T]\d", next(filter(None, rows.words("time")), "")
+    )
 
 
 def _since_1970(times: "pd.Series[pd.Timestamp]") -> Floats:

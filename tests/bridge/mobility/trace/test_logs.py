@@ -128,6 +128,71 @@ def test_a_bad_log_is_refused_with_the_cause(log, text, message):
         log(text)
 
 
+def driven(seconds, spelling="{h:02}{m:02}{s:02}", header=HEADER):
+    """A vehicle at 10 m/s, with a fix at each of these seconds."""
+    rows = (
+        spelling.format(t=t, h=t // 3600 % 24, m=t // 60 % 60, s=t % 60) + f",a,{10 * (t - seconds[0])},500"
+        for t in seconds
+    )
+    return "\n".join([header, *rows, ""])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "header", "start", "end"),
+    [
+        (range(52_245, 52_275), HEADER, "", ""),
+        (range(35_990, 36_010, 2), "UTC,id,x,y", "", ".50"),
+        (range(0, 4000, 30), "time_utc,id,x,y", "", ""),
+        (range(52_200, 52_500, 60), "Time (hhmmss),id,x,y", "", ""),
+        (range(52_245, 52_275), f"date,{HEADER}", "2024-05-31,", ""),
+    ],
+)
+def test_times_without_colons_are_clock_times(log, seconds, header, start, end, monkeypatch):
+    monkeypatch.setattr(table, "CHUNK_ROWS", 7)
+    packed, spelled = (
+        log(driven(seconds, start + mark.join(["{h:02}", "{m:02}", "{s:02}"]) + end, header), interval=5)
+        for mark in ("", ":")
+    )
+    assert plain(packed) == plain(spelled)
+    assert packed[-1].speed == pytest.approx([10])
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        range(143_045, 143_105),
+        range(143_000, 143_400, 50),
+        range(0, 1000, 100),
+        [0, 30, 100],
+        [*range(40), *range(100, 140)],
+    ],
+)
+def test_true_seconds_stay_seconds(log, seconds):
+    snapshots = log(driven(seconds, "{t}"))
+    assert (snapshots[0].time_ms, snapshots[-1].time_ms) == (1000 * seconds[0], 1000 * seconds[-1])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (driven(range(52_200, 52_500, 60)), "143400 for 14:34:00.*time_s or time_hhmmss"),
+        (driven([143_010, 143_040, 143_110], "{t}"), "time_s or time_hhmmss"),
+        (driven(range(53_700, 54_300, 60), "{h}{m:02}"), "time_s or time_hhmmss"),
+        (driven(range(86_390, 86_410), header="utc_hhmmss,id,x,y"), "midnight"),
+        (driven(range(143_055, 143_065), "{t}", "time_hhmmss,id,x,y"), "line 7: .* no time of day"),
+        (driven(range(52_245, 52_275), "240531{h}{m}{s:02}"), "without punctuation"),
+        (driven(range(52_245, 52_275), "{h}{m}{s:02}250"), "without punctuation"),
+    ],
+)
+def test_digits_that_leave_doubt_are_refused(log, text, message):
+    with pytest.raises(InputError, match=message):
+        log(text)
+
+
+def test_a_named_unit_settles_the_doubt(log):
+    assert log(driven(range(143_000, 143_500, 100), "{t}", "time_s,id,x,y"))[-1].time_ms == 143_400_000
+
+
 def test_a_stray_time_is_refused_whatever_the_duration(log):
     with pytest.raises(InputError, match="stray time 0"):
         log(SAVED["epoch"] + "0,007,1200,0\n", duration=5)
