@@ -35,14 +35,14 @@ def axis_charts(study: Study, axis: str, chosen: Sequence[str], basis: str) -> l
         basis = f"Engines without this parameter repeat one result. {basis}"
     if len(series) > 1:
         basis = f"{basis} Engines are set slightly apart, so that none hides another."
-    charts = []
+    charts, axis_title = [], study.axis_title(axis)
     for name, heading, metrics in metric_groups(study.metrics, chosen):
         drawable = [metric for metric in metrics if any(scores.drawable([metric]) for _, scores in series)]
         figures = [(metric, title(metric), [metric]) for metric in drawable if not chosen or metric in chosen]
         if drawable and not is_prominent(name):
             figures = [(name, heading, drawable)]
         charts += [
-            Chart(f"{stem}-by-{axis}", words, basis, partial(_against, axis, values, series, shown))
+            Chart(f"{stem}-by-{axis}", words, basis, partial(_against, axis_title, values, series, shown))
             for stem, words, shown in figures
         ]
     return charts
@@ -58,7 +58,7 @@ def _is_numeric(values: Sequence[Any]) -> bool:
     return all(isinstance(value, int | float) for value in values)
 
 
-def _against(axis: str, values: Sequence[Any], series: _Series, metrics: Sequence[str]) -> Figure:
+def _against(axis_title: str, values: Sequence[Any], series: _Series, metrics: Sequence[str]) -> Figure:
     numeric, styles = _is_numeric(values), [scores.styles[0] for _, scores in series]
     crowded = len(series) > 8 or (not numeric and (len(values) > 5 or len(values) * len(series) > 24))
     across = min(len(metrics), 2 if len(metrics) == 4 or crowded else 3)
@@ -75,7 +75,7 @@ def _against(axis: str, values: Sequence[Any], series: _Series, metrics: Sequenc
             look: dict[str, Any] = styles[number].line | ({} if numeric else {"linestyle": "none"})
             mean, margin = scores.finite(metric)
             axes.errorbar(x, mean, margin, elinewidth=0.7, capsize=1.8, capthick=0.7, **look)
-        axes.set(xlabel=drawing.wrapped(title(axis), 40), ylabel=drawing.wrapped(title(metric), 30))
+        axes.set(xlabel=drawing.wrapped(axis_title, 40), ylabel=drawing.wrapped(title(metric), 30))
         drawing.from_zero(axes, "y", min(np.nanmin([*scores.finite(metric)[0], 0]) for _, scores in series))
     drawing.engine_legend(figure, styles, lines=numeric)
     return figure

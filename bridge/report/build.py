@@ -19,13 +19,15 @@ def write_report(
     metrics: Names = (),
     axis: Names = (),
     at: Mapping[str, object] | None = None,
+    rename: Mapping[str, str] | None = None,
 ) -> Path:
     """Write `folder/report.html`, which works offline, and its figures and tables in `folder/report`.
 
     `engines` (labels), `metrics` (columns) and `axis` narrow what is drawn. `at` gives the value at which a
     sweep's axis is held in tables, and in figures that do not vary it. By default those take its first.
+    `rename` gives engines and axes other names in figures and tables.
     """
-    choice = Choice(_names(engines), _names(metrics), _names(axis), at or {})
+    choice = Choice(_names(engines), _names(metrics), _names(axis), at or {}, rename or {})
     result = open_result(folder)
     from bridge.report.of_run import run_report
     from bridge.report.of_sweep import sweep_report

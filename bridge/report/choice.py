@@ -1,10 +1,9 @@
 """What the user asked to have drawn."""
 
-import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from bridge.errors import InputError
+from clustering.errors import InputError, unknown_name
 
 
 @dataclass(frozen=True)
@@ -15,6 +14,7 @@ class Choice:
     metrics: Sequence[str]
     axes: Sequence[str]
     at: Mapping[str, object]
+    rename: Mapping[str, str] = field(default_factory=dict)
 
 
 def checked(kind: str, asked: Sequence[str], available: Iterable[str]) -> list[str]:
@@ -22,9 +22,5 @@ def checked(kind: str, asked: Sequence[str], available: Iterable[str]) -> list[s
     known = list(available)
     for name in asked:
         if name not in known:
-            nearest = "".join(
-                f" Did you mean {each!r}?" for each in difflib.get_close_matches(name, known, 1)
-            )
-            listed = f"Choose from: {', '.join(map(repr, known))}." if known else "Leave it out."
-            raise InputError(f"This result has no {kind} {name!r}.{nearest} {listed}")
+            raise InputError(unknown_name(kind, name, known))
     return list(dict.fromkeys(asked))

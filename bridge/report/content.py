@@ -18,6 +18,8 @@ class Chart:
     title: str
     caption: str
     draw: Callable[[], "Figure"]
+    footnote: str = ""
+    """Drawn under it, for what a reader of its file alone must know."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 from bridge.report.styles import CENTRALISED_MARK, Style
 from bridge.report.wording import one_line
@@ -25,7 +26,6 @@ COLUMN, PAGE = 3.5, 7.16
 """The widths of a two-column journal, in inches."""
 GREY = "#666666"
 _DPI = 300
-_CHARACTER_IN = 0.056
 _OTHER_SCRIPTS = (
     "Noto Sans CJK SC",
     "Droid Sans Fallback",
@@ -108,9 +108,7 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], mark_lengt
     """Above the panels, in as many columns as fit. The figure grows by its height."""
     names = [wrapped(name) for _, name in entries]
     width, height = figure.get_size_inches()
-    inches = np.array(
-        [0.16 + 0.12 * mark_length + _CHARACTER_IN * max(map(len, name.split("\n"))) for name in names]
-    )
+    inches = np.array([_entry_inches(name, mark_length) for name in names])
     options = sorted({math.ceil(len(names) / down) for down in range(1, len(names) + 1)}, reverse=True)
     across = next((each for each in options if sum(map(max, np.array_split(inches, each))) <= width), 1)
     # Names are set afterwards, because matplotlib drops those that begin with an underscore.
@@ -124,6 +122,21 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], mark_lengt
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
     figure.set_size_inches(width, height + legend.get_window_extent().height / figure.dpi)
+
+
+def _entry_inches(name: str, mark_length: float) -> float:
+    """The width of a legend's entry, with its mark and the gap to the next."""
+    font = font_manager.FontProperties(size=_SETTINGS["legend.fontsize"])
+    text = max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in name.split("\n"))
+    spacing = mark_length + _SETTINGS["legend.handletextpad"] + _SETTINGS["legend.columnspacing"]
+    return float(text + spacing * font.get_size_in_points()) / 72
+
+
+def add_footnote(figure: Figure, text: str) -> None:
+    """Below the panels, and above any earlier footnote. The figure grows by its height."""
+    if lines := textwrap.wrap(one_line(text), int(19 * figure.get_figwidth())):
+        figure.supxlabel("\n".join([*lines, figure.get_supxlabel()]).strip(), fontsize=7.5, color=GREY)
+        figure.set_figheight(figure.get_figheight() + 0.04 + 0.125 * len(lines))
 
 
 def engine_legend(figure: Figure, styles: Sequence[Style], lines: bool = True) -> None:

@@ -30,7 +30,10 @@ _ONE_RUN = "One run, so no intervals."
 def run_report(result: Result, choice: Choice) -> Report:
     manifest = result.manifest
     checked("axis", [*choice.axes, *choice.at], ())
-    every = styles_of({engine["label"]: engine["centralised"] for engine in manifest["engines"]})
+    every = styles_of(
+        {engine["label"]: engine["centralised"] for engine in manifest["engines"]}, choice.rename
+    )
+    checked("engine", list(choice.rename), every)
     styles = [every[label] for label in checked("engine", choice.engines, every) or every]
     mean = result.summary.set_index("engine").reindex([style.label for style in styles]).astype(float)
     scores, metrics = Scores(styles, mean, mean * np.nan), checked("metric", choice.metrics, mean.columns)

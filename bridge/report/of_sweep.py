@@ -42,7 +42,8 @@ def sweep_report(sweep: SweepResult, choice: Choice) -> Report:
             variant["family"]: engine["centralised"]
             for entry in entries
             for variant, engine in zip(entry["engines"], samples[entry["name"]]["engines"], strict=True)
-        }
+        },
+        choice.rename,
     )
     sections: list[Section] = []
     for entry in entries:
@@ -76,8 +77,9 @@ def _check(choice: Choice, sweep: SweepResult) -> None:
     )
     checked("metric", choice.metrics, sweep.manifest["metrics"])
     checked("axis", [*choice.axes, *choice.at], sweep.axes)
+    checked("engine or axis", list(choice.rename), {*(each["family"] for each in variants), *sweep.axes})
     for axis, value in choice.at.items():
-        checked(f"{axis} of", [spelled(value)], map(spelled, sweep.axes[axis]))
+        checked(f"value of {axis}", [spelled(value)], map(spelled, sweep.axes[axis]))
 
 
 def _study_sections(study: Study, sweep: SweepResult, cells: _Cells, choice: Choice) -> list[Section]:
@@ -93,13 +95,13 @@ def _study_sections(study: Study, sweep: SweepResult, cells: _Cells, choice: Cho
     sections = [Section("Results", first, study.description)]
     for axis in [each for each in study.axes if each in choice.axes] if choice.axes else study.varied:
         held = _at(study, {name: value for name, value in study.held.items() if name != axis})
-        sections.append(Section(f"Against {axis}", axis_charts(study, axis, metrics, f"{held} {basis}")))
+        charts = axis_charts(study, axis, metrics, f"{held} {basis}")
+        sections.append(Section(f"Against {axis}", _with_footnote(charts, held)))
     at = _at(study, study.held)
-    sections.append(Section("Comparison", _comparison(study, metrics, f"{at} {basis}")))
+    sections.append(Section("Comparison", _with_footnote(_comparison(study, metrics, f"{at} {basis}"), at)))
     if here:
-        sections.append(
-            Section("Spells", _spells(study, here, f"{at} Spells of {count(len(here), 'seed')}."))
-        )
+        spells = _spells(study, here, f"{at} Spells of {count(len(here), 'seed')}.")
+        sections.append(Section("Spells", _with_footnote(spells, at)))
     return [*sections, Section("More tables", [*rest, _traffic(study, basis)])]
 
 
@@ -112,8 +114,15 @@ def _within(study: str, section: Section) -> Section:
 
 
 def _at(study: Study, place: Place) -> str:
-    values = [f"{axis} = {value_names(study.axes[axis])[value]}" for axis, value in place.items()]
-    return f"At {', '.join(values)}." if values else ""
+    values = [
+        f"{study.axis_title(axis)} = {value_names(study.axes[axis])[value]}" for axis, value in place.items()
+    ]
+    return f"{', '.join(values)}." if values else ""
+
+
+def _with_footnote(items: Sequence[Chart | Table], text: str) -> list[Chart | Table]:
+    """A table's file holds its caption, but a figure's does not."""
+    return [replace(item, footnote=text) if isinstance(item, Chart) else item for item in items]
 
 
 def _tables(study: Study, chosen: Sequence[str], basis: str) -> tuple[list[Table], list[Table]]:
@@ -132,7 +141,7 @@ def _tables(study: Study, chosen: Sequence[str], basis: str) -> tuple[list[Table
         leading = _place_columns(study, [place for place, _ in rows])
         for name, heading, metrics in metric_groups(study.metrics, chosen):
             group = (
-                (f"{name}-paired", f"{heading}: each engine minus {study.against}", metrics)
+                (f"{name}-paired", f"{heading}: each engine minus {study.against_name}", metrics)
                 if paired
                 else (name, heading, metrics)
             )
@@ -159,7 +168,7 @@ def _traffic(study: Study, basis: str) -> Table:
 
 def _place_columns(study: Study, places: Sequence[Place]) -> list[tuple[str, list[str]]]:
     names = {axis: value_names(study.axes[axis]) for axis in study.settings}
-    return [(title(axis), [names[axis][place[axis]] for place in places]) for axis in study.settings]
+    return [(study.axis_title(axis), [names[axis][each[axis]] for each in places]) for axis in study.settings]
 
 
 def _with_seeds(table: Table, seeds: pd.DataFrame, planned: int) -> Table:
@@ -179,9 +188,10 @@ def _comparison(study: Study, chosen: Sequence[str], basis: str) -> list[Chart]:
     charts = [] if study.varied else metric_charts(scores, chosen, basis)
     if others := [row for row in rows if row[1]["label"] != study.against]:
         caption = f"Differences on the same traffic. {basis}"
+        against = study.against_name
         charts += [
-            replace(chart, name="paired-differences", title=f"Each engine minus {study.against}")
-            for chart in metric_charts(study.scores(others, paired=True), chosen, caption, study.against)[:1]
+            replace(chart, name="paired-differences", title=f"Each engine minus {against}")
+            for chart in metric_charts(study.scores(others, paired=True), chosen, caption, against)[:1]
         ]
     return charts + trade_off_charts(scores, basis)
 

@@ -52,6 +52,7 @@ def _rendered(item: Chart | Table, files: dict[str, bytes]) -> dict[str, Any]:
         forms = {"tex": markup.latex(item).encode(), "md": markup.markdown(item).encode()}
     else:
         figure = item.draw()
+        drawing.add_footnote(figure, item.footnote)
         forms = drawing.saved(figure)
         shown["inches"] = figure.get_size_inches().tolist()
     for suffix, content in forms.items():

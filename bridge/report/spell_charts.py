@@ -205,8 +205,7 @@ def _places(
             for name, colour, mark in present
         ],
     )
-    if credit:
-        figure.supxlabel(drawing.wrapped(credit, int(21 * width)), fontsize=6.5, color=drawing.GREY)
+    drawing.add_footnote(figure, credit)
     return figure
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from bridge.report.choice import Choice
 from bridge.report.scores import Scores
 from bridge.report.styles import Style
+from bridge.report.wording import title
 
 Place = Mapping[str, Any]
 Variant = Mapping[str, Any]
@@ -62,7 +63,10 @@ class Study:
         ]
         self.places = [place for place in places if agrees(place, choice.at)] or places
         self.metrics: list[str] = rows.loc[rows["n"] > 0, "metric"].unique().tolist()
-        self._styles = styles
+        self._styles, self._rename = styles, choice.rename
+        self.against_name = next(
+            self._full_name(each) for each in entry["engines"] if each["label"] == self.against
+        )
         keys = [self._key(place) for place in rows[[*self.settings, "engine"]].to_dict("records")]
         self._rows = rows.assign(place=keys).set_index(["place", "engine", "metric"])
         self._wide: dict[str, pd.DataFrame] = {}
@@ -75,6 +79,9 @@ class Study:
     def style(self, variant: Variant) -> Style:
         return self._styles[variant["family"]]
 
+    def axis_title(self, axis: str) -> str:
+        return self._rename.get(axis) or title(axis)
+
     def scores(
         self, rows: Sequence[tuple[Place, Variant]], paired: bool = False, full_labels: bool = False
     ) -> Scores:
@@ -82,7 +89,8 @@ class Study:
         centre, high = ("difference", "difference_high") if paired else ("mean", "high")
         mean = self.column(centre, rows)
         styles = [
-            replace(self.style(each), label=each["label" if full_labels else "family"]) for _, each in rows
+            replace(self.style(each), shown=self._full_name(each)) if full_labels else self.style(each)
+            for _, each in rows
         ]
         return Scores(styles, mean, self.column(high, rows) - mean)
 
@@ -92,6 +100,10 @@ class Study:
             self._wide[name] = pd.DataFrame(self._rows[name].astype(float).unstack("metric"))
         index = [(self._key(place), variant["label"]) for place, variant in rows]
         return self._wide[name].reindex(index).reset_index(drop=True)
+
+    def _full_name(self, variant: Variant) -> str:
+        """The engine's name, and the values that tell its variants apart."""
+        return f"{self.style(variant).shown}{variant['label'].removeprefix(variant['family'])}"
 
     def _key(self, place: Mapping[Any, Any]) -> str:
         return repr([spelled(place[axis]) for axis in self.settings])

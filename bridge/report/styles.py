@@ -28,6 +28,8 @@ _BUILT_IN = (
 @dataclass(frozen=True)
 class Style:
     label: str
+    shown: str
+    """The label, or what the user renamed it to."""
     centralised: bool
     colour: str
     marker: str
@@ -35,7 +37,7 @@ class Style:
 
     @property
     def name(self) -> str:
-        return one_line(self.label) + (f" {CENTRALISED_MARK}" if self.centralised else "")
+        return one_line(self.shown) + (f" {CENTRALISED_MARK}" if self.centralised else "")
 
     @property
     def line(self) -> dict[str, Any]:
@@ -48,7 +50,7 @@ class Style:
         return {**self.line, "linestyle": "none", "markersize": 1.25 * self.line["markersize"]}
 
 
-def styles_of(centralised: Mapping[str, bool]) -> dict[str, Style]:
+def styles_of(centralised: Mapping[str, bool], rename: Mapping[str, str] | None = None) -> dict[str, Style]:
     """The look follows from the label alone, unless two labels would share both colour and marker."""
     looks: dict[str, tuple[str, str, Any]] = {}
     for label in sorted(centralised):
@@ -62,4 +64,7 @@ def styles_of(centralised: Mapping[str, bool]) -> dict[str, Style]:
             for number in range(first, first + len(colours) * len(_MARKERS))
         ]
         looks[label] = next((look for look in candidates if look[:2] not in taken), candidates[0])
-    return {label: Style(label, flag, *looks[label]) for label, flag in centralised.items()}
+    return {
+        label: Style(label, (rename or {}).get(label, label), flag, *looks[label])
+        for label, flag in centralised.items()
+    }

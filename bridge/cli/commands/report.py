@@ -25,6 +25,10 @@ def command(
             help="Hold an axis at this value in tables, and in figures that do not vary it. Repeatable.",
         ),
     ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Show an engine or an axis under another name. Repeatable."),
+    ] = None,
 ) -> None:
     """Write DIR/report.html, which works offline, and its figures and tables in DIR/report."""
     held = {}
@@ -32,4 +36,12 @@ def command(
         name, equals, held[name] = pair.partition("=")
         if not equals:
             raise InputError(f"--at {pair} has no value. Write it as AXIS=VALUE, such as --at vehicles=100.")
-    print(bridge.write_report(folder, engines=engine or (), metrics=metric or (), axis=axis or (), at=held))
+    names = {}
+    for pair in rename or ():
+        old, _, names[old] = pair.rpartition("=")  # A label may hold "=" itself.
+        if not (old and names[old]):
+            raise InputError(f"--rename {pair} needs two names. Write it as OLD=NEW, such as sdpc=SDPC.")
+    page = bridge.write_report(
+        folder, engines=engine or (), metrics=metric or (), axis=axis or (), at=held, rename=names
+    )
+    print(page)

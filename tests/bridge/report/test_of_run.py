@@ -202,7 +202,9 @@ def test_the_same_result_gives_the_same_bytes(city):
     [
         (["--engine", "sdcp"], "Did you mean 'sdpc'"),
         (["--metric", "cover"], "Did you mean 'coverage'"),
-        (["--axis", "vehicles"], "no axis 'vehicles'"),
+        (["--axis", "vehicles"], "Unknown axis 'vehicles'"),
+        (["--rename", "sdcp=SDPC"], "Did you mean 'sdpc'"),
+        (["--rename", "sdpc"], "OLD=NEW"),
         (["--at", "vehicles"], "AXIS=VALUE"),
     ],
 )

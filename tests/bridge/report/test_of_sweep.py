@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from matplotlib.text import Text
+from typer.testing import CliRunner
 
 import bridge
+from bridge.cli.main import build_app
 from bridge.report import drawing
 from bridge.report.choice import Choice
 from bridge.report.of_sweep import sweep_report
@@ -65,7 +68,7 @@ def aggregate(sweep, query):
 
 def test_points_and_intervals_are_the_aggregates(sweep):
     chart = items_of(sweep, range="500.0", **{f"{ODD}.nth": 4})["main-coverage-by-vehicles"]
-    assert f"range = 500, {ODD}.nth = 4" in chart.caption
+    assert f"Range (m) = 500, {ODD}.nth = 4" in chart.caption
     for (points, intervals), label in zip(drawn(chart), ["lowest-id", f"{ODD} nth=4"], strict=True):
         rows = aggregate(sweep, f"range == 500 and engine == {label!r}").sort_values("vehicles")
         assert points[:, 0] == pytest.approx([12, 24], abs=0.2)
@@ -127,8 +130,43 @@ def test_a_held_axis_narrows_the_tables_but_not_its_own_figure(sweep):
 
 
 def test_a_value_off_the_axis_is_refused(sweep):
-    with pytest.raises(bridge.InputError, match="'24', '12'"):
+    with pytest.raises(bridge.InputError, match=r"value of vehicles '13'.*12, 24"):
         items_of(sweep, vehicles=13)
+
+
+def texts_in_files(monkeypatch):
+    """Fills with the texts of each figure as it is saved."""
+    texts, saved = [], drawing.saved
+
+    def noting(figure):
+        texts.append([each.get_text() for each in figure.findobj(Text)])
+        return saved(figure)
+
+    monkeypatch.setattr(drawing, "saved", noting)
+    return texts
+
+
+def test_a_figures_file_names_the_values_held(sweep, monkeypatch):
+    texts = texts_in_files(monkeypatch)
+    bridge.write_report(sweep.folder, engines=ODD, metrics="coverage", axis="range", at={f"{ODD}.nth": 4})
+    against_range, *others = texts
+    assert f"Vehicles = 24, {ODD}.nth = 4." in against_range
+    assert others
+    assert all(f"Vehicles = 24, Range (m) = 300, {ODD}.nth = 4." in each for each in others)
+
+
+def test_engines_and_axes_are_renamed_without_running_again(sweep, monkeypatch):
+    texts = texts_in_files(monkeypatch)
+    renames = [f"{ODD}=Mine", "lowest-id=LID", f"{ODD}.nth=Stride", "vehicles=Nodes"]
+    words = ["report", str(sweep.folder), "--metric", "coverage", "--engine", ODD, "--engine", "lowest-id"]
+    assert CliRunner().invoke(build_app(), words + [f"--rename={each}" for each in renames]).exit_code == 0
+    drawn_text = "\n".join(text for figure in texts for text in figure)
+    table = (sweep.folder / "report" / "main-summary-paired.md").read_text(encoding="utf-8")
+    assert {"Mine", "LID", "Stride", "Nodes", "Difference from LID"} <= set(drawn_text.splitlines())
+    assert all(part in table for part in ("| Nodes ", "| Mine nth=4 ", "each engine minus LID"))
+    assert not any(old in drawn_text + table for old in (ODD, "lowest-id", "Vehicles"))
+    with pytest.raises(bridge.InputError, match="Did you mean 'lowest-id'"):
+        bridge.write_report(sweep.folder, rename={"lowest": "LID"})
 
 
 def test_the_page_names_failures_and_keeps_labels_as_text(sweep, open_page):

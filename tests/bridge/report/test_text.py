@@ -78,3 +78,11 @@ def test_an_engine_looks_the_same_in_any_company():
 def test_fifty_engines_differ_in_colour_or_marker():
     styles = styles_of(dict.fromkeys(["sdpc", "kmeans", *(f"mine {number}" for number in range(48))], False))
     assert len({(style.colour, style.marker) for style in styles.values()}) == 50
+
+
+@pytest.mark.parametrize("labels", [["Ahead", "SDPC †", "MOBIC", "VMaSC"], ["WWWWWWWW", "MMMMMMMM", "WWWW"]])
+def test_a_legend_of_capitals_stays_inside_its_figure(labels):
+    with drawing.house_style():
+        figure, _ = drawing.panels(1, 1, drawing.COLUMN, 2)
+        drawing.engine_legend(figure, list(styles_of(dict.fromkeys(labels, False)).values()))
+        assert figure.legends[0].get_window_extent().width <= figure.bbox.width
