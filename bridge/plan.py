@@ -35,6 +35,15 @@ class Plan:
     inputs: dict[str, str]
     """The SHA-256 of each of the user's files, other than the scenario's."""
 
+    def refuse_idle_settings(self) -> None:
+        """For a single run. In a sweep, a setting may be idle in some cells and matter in others."""
+        settings = self.settings
+        needed = any(not PROVIDED_COLUMNS.isdisjoint(engine.needs) for engine in self.engines.values())
+        if not (needed or settings.messages or settings.wants_data):
+            settings.refuse(("hello_bytes",), "a run without --messages or --data")
+            if settings.radio == "disc":
+                settings.refuse(("tx_power", "hello_rate"), "the disc without --messages or --data")
+
 
 def make_plan(values: Mapping[str, Any]) -> Plan:
     """`values` are settings by name. Engines and metrics may be objects as well as specs."""

@@ -32,6 +32,7 @@ def run_and_record(
     """Run, and put in the manifest the `job` that repeats it, or why it is `not_repeatable`."""
     with plugin_reads.watching(bundle) as reads:
         plan = make_plan(values)
+        plan.refuse_idle_settings()
         try:
             job = _job(plan, values)
         except InputError as reason:
@@ -79,7 +80,12 @@ def _job(plan: Plan, values: Mapping[str, Any]) -> Job:
             spec if plugins.split_reference(spec) else _reference(metric, name)
             for spec, (name, metric) in zip(plan.settings.metrics, plan.metrics.items(), strict=True)
         ]
-    return Job(settings, list(plan.engines), str(Path.cwd()), file_hashes(settings))
+    # The plan has hashed what specs name, but not the files behind objects.
+    of_objects = {
+        kind: [spec for spec in settings.get(kind, ()) if spec not in getattr(plan.settings, kind)]
+        for kind in ("engines", "metrics")
+    }
+    return Job(settings, list(plan.engines), str(Path.cwd()), plan.inputs | file_hashes(of_objects))
 
 
 def _engine_spec(engine: Engine, number: int) -> str:

@@ -1,9 +1,13 @@
 import pytest
 
 import bridge
+from bridge import named_files
 from bridge.plan import make_plan
 from clustering import WeightedEngine
+from clustering.registry import create_engine
 from tests.sumo_support import TRAFFIC
+
+BRIEF = {"scenario": "random-waypoint", "vehicles": 5, "duration": 2}
 
 
 class Trusting(WeightedEngine):
@@ -64,3 +68,32 @@ def test_the_inputs_include_files_that_parameters_name(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(source, encoding="utf-8")
     (tmp_path / "weights.npz").touch()
     assert list(make_plan({"engines": "mine.py:Mine,model=weights.npz"}).inputs) == ["mine.py", "weights.npz"]
+
+
+@pytest.mark.parametrize("as_object", [False, True])
+def test_a_run_hashes_a_plug_in_once(tmp_path, monkeypatch, as_object):
+    source = "from clustering import *\nclass Mine(Engine):\n    assign = lambda _, v: v.assignment(v.rows)"
+    (tmp_path / "once.py").write_text(source, encoding="utf-8")
+    hashed, file_hash = [], named_files.file_hash
+    monkeypatch.setattr(named_files, "file_hash", lambda path: hashed.append(path.name) or file_hash(path))
+    spec = f"{tmp_path / 'once.py'}:Mine"
+    result = bridge.run(engines=create_engine(spec)[1] if as_object else spec, out=tmp_path / "run", **BRIEF)
+    assert hashed == ["once.py"]
+    assert list(result.manifest["job"]["inputs"].values()) == [file_hash(tmp_path / "once.py")]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"tx_power": 30}, {"hello_rate": 2}, {"hello_bytes": 9}, {"hello_bytes": 9, "radio": "80211p"}],
+)
+def test_a_radio_setting_with_no_effect_is_refused(tmp_path, settings):
+    with pytest.raises(bridge.InputError, match=f"--{next(iter(settings)).replace('_', '-')} does not apply"):
+        bridge.run(out=tmp_path / "run", **BRIEF, **settings)
+    for reason in ({"messages": True}, {"sinks": 2}, {"engines": "ecfsa"}):
+        make_plan(settings | reason).refuse_idle_settings()
+
+
+def test_a_sweep_may_compare_the_disc_with_a_stronger_radio(tmp_path):
+    experiment = {**BRIEF, "engines": "lowest-id", "radio": ["disc", "80211p"], "tx_power": 30}
+    assert bridge.sweep(experiment, tmp_path, jobs=1).complete
+    make_plan({"radio": "80211p", "tx_power": 30, "hello_rate": 2}).refuse_idle_settings()
