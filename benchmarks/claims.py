@@ -56,6 +56,7 @@ class Claim:
     against: Pick | None = None
     paper: str = ""
     holds: Callable[[float, float], bool] | None = None
+    """None where the paper does not define its measure."""
 
     def figure(self, results: pd.DataFrame, prefix: str = "") -> tuple[float, float, float]:
         values = self.pick.by_seed(results, prefix + self.metric)
@@ -73,7 +74,9 @@ class Claim:
 
     def verdict(self, results: pd.DataFrame, prefix: str = "") -> str:
         _, low, high = self.figure(results, prefix)
-        return "" if not self.holds else "holds" if self.holds(low, high) else "does not hold"
+        if not self.holds:
+            return "cannot be tested"
+        return "holds" if self.holds(low, high) else "does not hold"
 
     def row(self, results: pd.DataFrame) -> list[str]:
         verdict, claimed = self.verdict(results), ""
@@ -109,10 +112,12 @@ def near(metric: str, pick: Pick, level: float) -> Claim:
 
 def sdpc() -> Iterator[Claim]:
     own, rivals = Pick("density", "sdpc"), ("aprove", "gapc-like")
-    yield more("heads", own(vehicles=200), own(vehicles=20))
+    for engine in ("sdpc", *rivals):
+        yield more("heads", own(engine, vehicles=200), own(engine, vehicles=20))
     yield less("heads", own(vehicles=[140, 200]), own("gapc-like", vehicles=[140, 200]), 5.1)
     yield more("heads", own(vehicles=[20, 60]), own("gapc-like", vehicles=[20, 60]))
     for rival in rivals:
+        yield more("isolated", own(rival, vehicles=200), own(rival, vehicles=20))
         yield less("isolated", own(vehicles=[140, 200]), own(rival, vehicles=[140, 200]))
         yield within("isolated", own(vehicles=20), -10, 10, against=own(rival, vehicles=20))
         crowded = Pick("speed", "sdpc", {"max_speed": 11.11, "vehicles": 200})
@@ -134,6 +139,7 @@ def sdpc() -> Iterator[Claim]:
             other = Pick("speed", "sdpc", {"max_speed": speed})
             yield within(metric, other, *bounds, against=own)
             for rival in rivals:
+                yield within(metric, other(rival), *bounds, against=own(rival))
                 yield more(metric, other, other(rival))
 
 
@@ -143,7 +149,7 @@ def ethgsc() -> Iterator[Claim]:
         yield more(HEAD_LIFE, heavy, heavy(f"{reading}-unpredicted"), 22)
         yield more(MEMBER_LIFE, heavy, heavy(f"{reading}-unpredicted"), 12)
         yield less(CHANGES, heavy, heavy(f"{reading}-unpredicted"), 31)
-        yield near("stability", own(max_speed=25), 81)
+        yield Claim("stability", own(max_speed=25), paper="81")
         yield more(HEAD_LIFE, own(max_speed=25), own("cvoeg-like", max_speed=25))
         margins = {"jcv-like": (10, 6, 24), "pmc-like": (35, 23, 66), "vmasc": (86, 14, 80)}
         for rival, (member, changes, delay) in margins.items():
@@ -157,7 +163,7 @@ def ethgsc() -> Iterator[Claim]:
     yield near("heads", table, 5)
     yield near("heads", Pick("prediction", "ethgsc"), 13)
     for rival, stability in {"jcv-like": 76, "vmasc": 66, "cvoeg-like": 65.5, "pmc-like": 41}.items():
-        yield near("stability", table(rival), stability)
+        yield Claim("stability", table(rival), paper=f"{stability:g}")
     for rival, heads in {"jcv-like": 16, "vmasc": 17, "cvoeg-like": 20}.items():
         yield near("heads", table(rival), heads)
         yield less("heads", table, table(rival))
@@ -187,6 +193,7 @@ def cwca() -> Iterator[Claim]:
     for trend, rival in ((more, "wca"), (more, "random"), (less, "kmeans")):
         yield trend("left_disconnected", failed(rival), failed)
     yield more("left_disconnected", failed("kmeans"), failed("iwca-like"))
+    yield less("left_disconnected", failed("iwca-like"), failed)
 
 
 def adaptive_kmeans() -> Iterator[Claim]:
@@ -207,7 +214,9 @@ def adaptive_kmeans() -> Iterator[Claim]:
     yield less("blocks_per_subframe", direct(vehicles=30000), direct(vehicles=14000))
     yield less(throughput, direct(vehicles=18000), direct(vehicles=12000))
     few, many = [5000, 10000], [12000, 14000, 18000, 22000, 30000]
-    yield more("collision_probability", fixed(vehicles=few), direct(vehicles=few))
+    for trend, metric in ((more, "collision_probability"), (more, "blocks_per_subframe"), (less, success)):
+        yield trend(metric, fixed(vehicles=few), direct(vehicles=few))
+    yield less("bits_per_block", fixed(vehicles=few), direct(vehicles=few))
     yield more(throughput, fixed(vehicles=many), direct(vehicles=many))
     for trend, metric in ((more, success), (more, "bits_per_block"), (less, "collision_probability")):
         yield trend(metric, fixed(vehicles=many), own("fixed-kmeans,ratio=10", vehicles=many))
@@ -243,6 +252,7 @@ def ecfsa() -> Iterator[Claim]:
             yield (more if margin > 0 else less)(metric, own, own("wca"), abs(margin))
             if metric in ("delivery_ratio", HEAD_LIFE):
                 yield near(metric, own, theirs)
+                yield near(metric, own("wca"), wca)
     small, speed = Pick("small", "ecfsa"), Pick("speed", "ecfsa")
     yield near("delivery_ratio", small(vehicles=20), 98.99)
     yield more(HEAD_LIFE, small(vehicles=100), small(vehicles=20))
