@@ -85,7 +85,7 @@ def _keeps_its_demand(scenario: str) -> bool:
 
 def _check(settings: TrainingSettings, folder: Path, overwrite: bool) -> None:
     if importlib.util.find_spec("autograd") is None:
-        raise InputError("Training needs autograd: install it with `pip install 'vanet-bridge[train]'`.")
+        raise InputError("Training needs autograd: install it with `pip install autograd`.")
     if settings.duration <= settings.horizon:
         raise InputError(f"--duration must be longer than the horizon of {settings.horizon} s.")
     if any(split_spec(name)[0] == "iot-cell" for name in (*settings.scenarios, *settings.unseen)):
