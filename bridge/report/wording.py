@@ -37,6 +37,14 @@ _TITLES = {
     "duration": "Duration (s)",
     "interval": "Interval (s)",
     "warmup": "Warm-up (s)",
+    "tx_power": "Transmit power (dBm)",
+    "jammer_power": "Jammer power (W)",
+    "shadowing": "Shadowing (dB)",
+    **{f"{name}_rate": f"{name.capitalize()} rate (1/s)" for name in ("beacon", "hello", "packet")},
+    **{
+        name: f"{name.replace('_', ' ').capitalize()} (s)"
+        for name in ("report_period", "head_hold", "access_backoff", "recovery_window", "fail_at", "max_gap")
+    },
 }
 _UNITS = {
     "m_per_s": "m/s",

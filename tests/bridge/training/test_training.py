@@ -70,5 +70,5 @@ def test_bad_input_is_refused(tmp_path, settings, message):
 
 def test_without_autograd_it_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "autograd", None)
-    with pytest.raises(bridge.InputError, match=r"vanet-bridge\[train\]"):
+    with pytest.raises(bridge.InputError, match="pip install autograd"):
         bridge.train(tmp_path, **TINY)
