@@ -1,6 +1,7 @@
 """Whole-process time and peak memory of a command."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 import threading
@@ -14,20 +15,23 @@ from bridge import sumo_install
 
 
 class Cost(NamedTuple):
+    """Of the process and its children together."""
+
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
 def measure(command: Sequence[object], **variables: str) -> Cost:
-    """Memory is the sum over the process and its children, sampled ten times a second."""
+    """Memory is sampled four times a second: more would take time from what is measured."""
     done, peak = threading.Event(), [0]
 
     def watch(root: psutil.Process) -> None:
-        while not done.wait(0.1):
+        while not done.wait(0.25):
             with contextlib.suppress(psutil.Error):
                 peak.append(sum(each.memory_info().rss for each in (root, *root.children(recursive=True))))
 
-    began = time.perf_counter()
+    began, cpu_before = time.perf_counter(), _childrens_cpu_seconds()
     with psutil.Popen(
         list(map(str, command)),
         env=sumo_install.environment() | variables,
@@ -41,7 +45,12 @@ def measure(command: Sequence[object], **variables: str) -> Cost:
     done.set()
     if process.returncode:
         raise SystemExit(f"{command} failed:\n{complaint}")
-    return Cost(seconds, max(peak) / 2**20)
+    return Cost(seconds, _childrens_cpu_seconds() - cpu_before, max(peak) / 2**20)
+
+
+def _childrens_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def median(costs: Iterable[Cost]) -> Cost:
