@@ -40,6 +40,7 @@ class Bridge:
     ) -> None:
         plan = make_plan({"engines": engines, **settings})
         plan.settings.refuse((*_NOT_OURS, *BUILD_SETTINGS, *TRACE_SETTINGS), "a SUMO that you step yourself")
+        plan.warn_of_idle_settings()
         self._labels, self._interrupts = list(plan.engines), Interrupts()
         request = request_for(plan.settings, plan.needs, plan.settings.warmup, plan.settings.duration)
         probe = self._probe = Probe(sumo, request)

@@ -1,6 +1,7 @@
 """All that can be checked and loaded before any traffic starts."""
 
 import difflib
+import logging
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +36,17 @@ class Plan:
     inputs: dict[str, str]
     """The SHA-256 of each of the user's files, other than the scenario's."""
 
-    def refuse_idle_settings(self) -> None:
-        """For a single run. In a sweep, a setting may be idle in some cells and matter in others."""
+    def warn_of_idle_settings(self) -> None:
+        """They are no error, as a script or a sweep may give them to runs with and without a radio."""
         settings = self.settings
         needed = any(not PROVIDED_COLUMNS.isdisjoint(engine.needs) for engine in self.engines.values())
-        if not (needed or settings.messages or settings.wants_data):
-            settings.refuse(("hello_bytes",), "a run without --messages or --data")
-            if settings.radio == "disc":
-                settings.refuse(("tx_power", "hello_rate"), "the disc without --messages or --data")
+        if needed or settings.messages or settings.wants_data:
+            return
+        idle = {"hello_bytes", *(("tx_power", "hello_rate") if settings.radio == "disc" else ())}
+        for name in sorted(idle & settings.model_fields_set):
+            logging.getLogger(__name__).warning(
+                "--%s has no effect here without --messages or --data.", name.replace("_", "-")
+            )
 
 
 def make_plan(values: Mapping[str, Any]) -> Plan:

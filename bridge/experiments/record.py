@@ -32,7 +32,7 @@ def run_and_record(
     """Run, and put in the manifest the `job` that repeats it, or why it is `not_repeatable`."""
     with plugin_reads.watching(bundle) as reads:
         plan = make_plan(values)
-        plan.refuse_idle_settings()
+        plan.warn_of_idle_settings()
         try:
             job = _job(plan, values)
         except InputError as reason:

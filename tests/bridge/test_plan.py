@@ -86,14 +86,10 @@ def test_a_run_hashes_a_plug_in_once(tmp_path, monkeypatch, as_object):
     "settings",
     [{"tx_power": 30}, {"hello_rate": 2}, {"hello_bytes": 9}, {"hello_bytes": 9, "radio": "80211p"}],
 )
-def test_a_radio_setting_with_no_effect_is_refused(tmp_path, settings):
-    with pytest.raises(bridge.InputError, match=f"--{next(iter(settings)).replace('_', '-')} does not apply"):
-        bridge.run(out=tmp_path / "run", **BRIEF, **settings)
+def test_a_radio_setting_with_no_effect_is_named(tmp_path, settings, caplog):
     for reason in ({"messages": True}, {"sinks": 2}, {"engines": "ecfsa"}):
-        make_plan(settings | reason).refuse_idle_settings()
-
-
-def test_a_sweep_may_compare_the_disc_with_a_stronger_radio(tmp_path):
-    experiment = {**BRIEF, "engines": "lowest-id", "radio": ["disc", "80211p"], "tx_power": 30}
-    assert bridge.sweep(experiment, tmp_path, jobs=1).complete
-    make_plan({"radio": "80211p", "tx_power": 30, "hello_rate": 2}).refuse_idle_settings()
+        make_plan(settings | reason).warn_of_idle_settings()
+    make_plan({"radio": "80211p", "tx_power": 30, "hello_rate": 2}).warn_of_idle_settings()
+    assert not caplog.text
+    assert bridge.run(out=tmp_path / "run", **BRIEF, **settings).complete
+    assert f"--{next(iter(settings)).replace('_', '-')} has no effect" in caplog.text
