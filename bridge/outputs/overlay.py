@@ -28,7 +28,7 @@ class _Shape(NamedTuple):
 
 
 class Overlay:
-    """Keeps one polygon per cluster rather than per line, because each update is a round trip."""
+    """Keeps one polygon per cluster rather than per line, because adding or removing one is a round trip."""
 
     def __init__(self, client: Client, lines: bool) -> None:
         self._client, self._api, self._lines = client, client.api, lines
@@ -58,7 +58,7 @@ class Overlay:
         (_, south), (_, north) = self._api.gui.getBoundary()
         pixel_m = (north - south) / _PIXELS_ACROSS
         shapes = self._cluster_shapes(pixel_m) | self._unit_shapes(pixel_m)
-        polygons = self._api.polygon
+        polygons, moved = self._api.polygon, {}
         for name in self._drawn.keys() - shapes.keys():
             polygons.remove(name)
             del self._drawn[name]
@@ -68,10 +68,11 @@ class Overlay:
             if old_shape is None:
                 polygons.add(name, points.tolist(), colour, not pixels, "cluster", _LAYER + layer, width)
             elif shape != old_shape:
-                polygons.setShape(name, points.tolist())
+                moved[name] = points
             if width != old_width:
                 polygons.setLineWidth(name, width)
             self._drawn[name] = shape, width
+        self._client.reshape(moved)
 
     def _cluster_shapes(self, pixel_m: float) -> dict[str, _Shape]:
         (ids,) = self._client.ask("vehicle_getIDList")

@@ -1,6 +1,6 @@
 """Asking and changing many objects at once, in the fastest way on each of SUMO's two Python interfaces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
@@ -44,6 +44,9 @@ class Client(Protocol):
 
     def write(self, changes: Changes) -> None: ...
 
+    def reshape(self, polygons: Mapping[str, Floats]) -> None:
+        """Give each polygon its (P, 2) points."""
+
 
 class InProcess:
     """For libsumo, where a call costs less than any subscription.
@@ -76,6 +79,10 @@ class InProcess:
             self._compiled.vehicle_setParameter(*change)
         for recolouring in changes.colours:
             self._compiled.vehicle_setColor(*recolouring)
+
+    def reshape(self, polygons: Mapping[str, Floats]) -> None:
+        for name, points in polygons.items():
+            self.api.polygon.setShape(name, points.tolist())
 
     def _column(self, getter: str, ids: Sequence[str], key: str | None) -> Any:
         function = getattr(self._compiled, getter)

@@ -6,7 +6,7 @@ such a batch in a third of the time that it needs for a context subscription.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -99,8 +99,17 @@ class WireClient:
             _command(tc.CMD_SET_VEHICLE_VARIABLE, tc.VAR_COLOR, vehicle, bytes((tc.TYPE_COLOR, *colour)))
             for vehicle, colour in changes.colours
         ]
+        self._set(commands)
+
+    def reshape(self, polygons: Mapping[str, Floats]) -> None:
+        command = tc.CMD_SET_POLYGON_VARIABLE
+        self._set(
+            [_command(command, tc.VAR_SHAPE, name, _shape(points)) for name, points in polygons.items()]
+        )
+
+    def _set(self, commands: list[bytes]) -> None:
         statuses = self._send(b"".join(commands))
-        for at in range(0, len(statuses), _PLAIN_OK) if len(statuses) > _PLAIN_OK * len(commands) else ():
+        for at in range(0, len(statuses), _PLAIN_OK):
             if statuses[at] != _PLAIN_OK:
                 raise _refusal(statuses, at)
 
@@ -137,6 +146,10 @@ def _string(text: str) -> bytes:
 @lru_cache(maxsize=4096)
 def _parameter(key: str, value: str) -> bytes:
     return struct.pack("!Bi", tc.TYPE_COMPOUND, 2) + _string(key) + _string(value)
+
+
+def _shape(points: Floats) -> bytes:
+    return struct.pack("!BBi", tc.TYPE_POLYGON, 0, len(points)) + points.astype(">f8").tobytes()
 
 
 def _answer_bounds(message: bytes, count: int) -> list[int]:
