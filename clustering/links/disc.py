@@ -7,7 +7,7 @@ import numpy as np
 
 from clustering.arrays import Floats, Ints, frozen, kernel
 from clustering.errors import InputError
-from clustering.links.graph import Links, Neighbours
+from clustering.links.graph import Links, Neighbours, Rows, distances
 from clustering.snapshot import Snapshot
 
 MAX_LINKS = 20_000_000
@@ -38,7 +38,8 @@ def within(position: Floats, radius: float) -> Links:
     """
     points = frozen(np.ascontiguousarray(position).view())
     cell, width = _cells(points, float(radius))
-    start, other, distance = _pairs(points, float(radius), cell, width, np.argsort(cell), MAX_LINKS)
+    order = np.argsort(cell)
+    start, other, distance = _pairs(points, float(radius), order, *_around(cell, width, order), MAX_LINKS)
     if start[-1] > MAX_LINKS:
         raise InputError(
             f"{len(points):,} vehicles with a range of {radius:g} m have more than {MAX_LINKS:,} links, "
@@ -64,64 +65,70 @@ def _cells(points: Floats, radius: float) -> tuple[Ints, int]:
 
 
 @kernel
-def _pairs(
-    points: Floats, radius: float, cell: Ints, width: int, order: Ints, limit: int
-) -> tuple[Ints, Ints, Floats]:
-    """Links in sorted rows. Past `limit` it gives up, with the count so far in `start[-1]`."""
-    count = len(points)
-    x, y, z = np.empty(count), np.empty(count), np.empty(count)
-    for place in range(count):
-        x[place], y[place], z[place] = (
-            points[order[place], 0],
-            points[order[place], 1],
-            points[order[place], 2],
-        )
-    found = np.empty(min(limit, count * 256) + count, np.int32)
-    first, start = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
-    low, high = np.zeros(3, np.int64), np.zeros(3, np.int64)
-    total = 0
-    for place in range(count):
-        row = order[place]
-        if total + count > len(found):
-            grown = np.empty(2 * len(found), np.int32)
-            for link in range(total):
-                grown[link] = found[link]
-            found = grown
-        first[row] = total
+def _around(cell: Ints, width: int, order: Ints) -> tuple[Ints, Ints, Rows]:
+    """For each occupied cell, the rows in and around it, ascending, so that links are found in order.
+
+    Gives where each cell begins in `order`, where it begins in those rows, and the rows.
+    """
+    own, home, count = np.empty(len(cell) + 1, np.int64), np.empty(len(cell), np.int64), 0
+    for place in range(len(cell)):
+        own[count] = place
+        count += place == 0 or cell[order[place]] != cell[order[place - 1]]
+        home[order[place]] = count - 1
+    own[count] = len(cell)
+    beside, first = np.zeros((count + 1, 3, 2), np.int64), np.zeros(count + 1, np.int64)
+    for each in range(count):
+        first[each + 1] = first[each]
         for band in range(3):  # Three adjacent cells are one stretch of the sorted order.
-            middle = cell[row] + (band - 1) * width
-            while low[band] < count and cell[order[low[band]]] < middle - 1:
-                low[band] += 1
-            while high[band] < count and cell[order[high[band]]] <= middle + 1:
-                high[band] += 1
-            for near in range(np.uint64(low[band]), np.uint64(high[band])):
-                square = (x[near] - x[place]) ** 2 + (y[near] - y[place]) ** 2 + (z[near] - z[place]) ** 2
-                found[np.uint64(total)] = order[near]
-                total += (square <= radius * radius) & (order[near] != row)  # No branch to mispredict.
-        start[row + 1] = total - first[row]
-        if total > limit:
-            start[count] = total
-            return start, np.empty(0, np.int64), np.empty(0)
-    return _transposed(points, start, first, found)
+            middle = cell[order[own[each]]] + (band - 1) * width
+            low, high = beside[each - 1, band, 0], beside[each - 1, band, 1]  # At first, the spare zeros.
+            while low < count and cell[order[own[low]]] < middle - 1:
+                low += 1
+            while high < count and cell[order[own[high]]] <= middle + 1:
+                high += 1
+            beside[each, band, 0], beside[each, band, 1] = low, high
+            first[each + 1] += own[high] - own[low]
+    rows, free = np.empty(first[-1], np.int32), first.copy()
+    for row in range(len(cell)):
+        for band in range(3):
+            for near in range(np.uint64(beside[home[row], band, 0]), np.uint64(beside[home[row], band, 1])):
+                rows[np.uint64(free[near])] = row
+                free[near] += 1
+    return own[: count + 1], first, rows
 
 
 @kernel
-def _transposed(
-    points: Floats, start: Ints, first: Ints, found: np.ndarray[tuple[int], np.dtype[np.int32]]
+def _pairs(
+    points: Floats, radius: float, order: Ints, own: Ints, first: Ints, rows: Rows, limit: int
 ) -> tuple[Ints, Ints, Floats]:
-    """The graph is symmetric, so writing each link at its far end, in row order, sorts every row."""
-    for row in range(len(points)):
+    """Links in sorted rows. Past `limit` it gives up, with the count so far in `start[-1]`."""
+    count, total, room = len(points), 0, 0
+    for cell in range(len(own) - 1):
+        room += (own[cell + 1] - own[cell]) * (first[cell + 1] - first[cell])
+    found = np.empty(min(room, limit + count) + 1, np.int32)
+    start, begin = np.zeros(count + 1, np.int64), np.empty(count, np.int64)
+    xs, ys, zs, linked = np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64)
+    for cell in range(len(own) - 1):
+        around, base = first[cell + 1] - first[cell], np.uint64(first[cell])
+        for near in range(np.uint64(around)):
+            far = np.uint64(rows[base + near])
+            xs[near], ys[near], zs[near] = points[far, 0], points[far, 1], points[far, 2]
+        for place in range(own[cell], own[cell + 1]):
+            row = order[place]
+            x, y, z, begin[row] = points[row, 0], points[row, 1], points[row, 2], total
+            for near in range(np.uint64(around)):
+                square = (xs[near] - x) ** 2 + (ys[near] - y) ** 2 + (zs[near] - z) ** 2
+                linked[near] = (square <= radius * radius) & (rows[base + near] != row)
+            for near in range(np.uint64(around)):
+                found[np.uint64(total)] = rows[base + near]
+                total += linked[near]  # No branch to mispredict.
+            start[row + 1] = total - begin[row]
+            if total > limit:
+                start[count] = total
+                return start, np.empty(0, np.int64), np.empty(0)
+    other = np.empty(total, np.int64)
+    for row in range(count):
         start[row + 1] += start[row]
-    other, distance = np.empty(start[-1], np.int64), np.empty(start[-1])
-    free = start.copy()
-    for row in range(len(points)):
-        x, y, z = points[row, 0], points[row, 1], points[row, 2]
-        for link in range(np.uint64(first[row]), np.uint64(first[row] + start[row + 1] - start[row])):
-            far = np.uint64(found[link])
-            place = np.uint64(free[far])
-            other[place] = row
-            distance[place] = math.sqrt(
-                (points[far, 0] - x) ** 2 + (points[far, 1] - y) ** 2 + (points[far, 2] - z) ** 2
-            )
-            free[far] += 1
-    return start, other, distance
+        for link in range(np.uint64(start[row + 1] - start[row])):
+            other[np.uint64(start[row]) + link] = found[np.uint64(begin[row]) + link]
+    return start, other, distances(start, other, points, points)

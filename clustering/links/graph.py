@@ -1,16 +1,18 @@
 """The sparse graphs that every link model produces."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from clustering.arrays import NONE, Floats, Ints, frozen, kernel
 from clustering.snapshot import Snapshot
 
+Rows = NDArray[np.int32]
 LEAST_DELIVERY = 0.5
 """A radio's link is a true one if at least this share of frames arrives, both ways."""
 
@@ -112,6 +114,24 @@ def find_link(start: Ints, other: Ints, row: int, target: int) -> int:
         else:
             high = middle
     return int(low) if low < start[row + 1] and other[low] == target else NONE
+
+
+@kernel
+def distances(start: Ints, far: Ints, near_position: Floats, far_position: Floats) -> Floats:
+    """(L,) from the owner of each link to the position that `far` names."""
+    distance = np.empty(len(far))
+    for row in range(len(near_position)):
+        x, y, z = near_position[row, 0], near_position[row, 1], near_position[row, 2]
+        for link in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+            at = np.uint64(far[link])
+            distance[link] = (
+                (far_position[at, 0] - x) ** 2
+                + (far_position[at, 1] - y) ** 2
+                + (far_position[at, 2] - z) ** 2
+            )
+    for link in range(len(distance)):  # On its own, this takes several roots at once.
+        distance[link] = math.sqrt(distance[link])
+    return distance
 
 
 @kernel
