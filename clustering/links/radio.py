@@ -1,17 +1,17 @@
 """The 802.11p link model: path loss, shadowing, channel load, buildings and jammers."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clustering.arrays import Floats, Ints, frozen, kernel
-from clustering.links.graph import LEAST_DELIVERY, LossyLinks, Neighbours
+from clustering.links.graph import LEAST_DELIVERY, LossyLinks, Neighbours, Rows, distances
 from clustering.links.hellos import Audible, HelloTables
-from clustering.links.propagation import Levels, Propagation, Rows
+from clustering.links.propagation import Levels, Propagation
 from clustering.links.reception import Reception, busy_ratio, level_of
 from clustering.links.walls import NO_WALLS, Walls
 from clustering.snapshot import Snapshot
@@ -39,6 +39,19 @@ class Transceiver:
     hello_timeout_s: float = 3.0
 
 
+class _TrueLinks(LossyLinks):
+    """Few runs read their lengths, so those wait until asked for."""
+
+    _position: Floats
+
+    def __init__(self, position: Floats, **fields: object) -> None:
+        vars(self).update(fields, _position=position)
+
+    @cached_property
+    def distance(self) -> Floats:
+        return frozen(distances(self.start, self.other, self._position, self._position))
+
+
 class Radio:
     """Works out each instant's channel once, for all engines."""
 
@@ -59,8 +72,8 @@ class Radio:
         sensed, senders = _sense(signals.start, signals.level, reception.sensed)
         load = senders * self._transceiver.beacon_rate_hz * reception.frame_s
         load_row, noise_row = reception.load_rows(load), reception.noise_rows(self._jamming_mw(position))
-        delivery, start, other, distance, both_ways = _receive(
-            *signals, reception.decoded, reception.spared, noise_row, load_row, position
+        delivery, start, other, both_ways = _receive(
+            *signals, reception.decoded, reception.spared, noise_row, load_row
         )
 
         def assess(rows: Ints, far_rows: Ints, far_position: Floats, gain_db: float) -> Floats:
@@ -73,7 +86,14 @@ class Radio:
             return np.asarray(np.minimum(here, there))
 
         busy = frozen(busy_ratio(load))
-        links = LossyLinks(frozen(start), frozen(other), frozen(distance), frozen(both_ways), busy, assess)
+        links = _TrueLinks(
+            position,
+            start=frozen(start),
+            other=frozen(other),
+            delivery=frozen(both_ways),
+            busy=busy,
+            assess=assess,
+        )
         return links, self._tables.update(snapshot, Audible(signals.start, signals.other, delivery, sensed))
 
     def _jamming_mw(self, position: Floats) -> Floats:
@@ -106,27 +126,23 @@ def _receive(
     spared: Floats,
     noise_row: Ints,
     load_row: Ints,
-    position: Floats,
-) -> tuple[_Shares, Ints, Ints, Floats, Floats]:
+) -> tuple[_Shares, Ints, Ints, Floats]:
     """Each link's delivery at its owner; then the true links, and their delivery in the worse direction."""
     delivery, true_start = np.empty(len(other), np.float32), np.zeros(len(start), np.int64)
     true_other, both_ways, count = np.empty(len(other), np.int64), np.empty(len(other)), 0
-    for row in range(len(position)):
-        noise, load = np.uint64(noise_row[row]), np.uint64(load_row[row])
+    noise, load = (
+        (noise_row * decoded.shape[1]).astype(np.uint32),
+        (load_row * spared.shape[1]).astype(np.uint32),
+    )
+    by_noise, by_load = decoded.ravel(), spared.ravel()
+    for row in range(len(noise_row)):
+        own_noise, own_load = noise[row], load[row]
         for link in range(np.uint64(start[row]), np.uint64(start[row + 1])):
-            far, step = np.uint64(other[link]), np.uint64(level[link])
-            here = decoded[noise, step] * spared[load, step]
-            there = decoded[np.uint64(noise_row[far]), step] * spared[np.uint64(load_row[far]), step]
+            far, step = np.uint32(other[link]), np.uint16(level[link])
+            here = by_noise[own_noise + step] * by_load[own_load + step]
+            worse = min(here, by_noise[noise[far] + step] * by_load[load[far] + step])
             delivery[link] = here
-            true_other[np.uint64(count)], both_ways[np.uint64(count)] = far, min(here, there)
-            count += min(here, there) >= LEAST_DELIVERY
+            true_other[np.uint64(count)], both_ways[np.uint64(count)] = far, worse
+            count += worse >= LEAST_DELIVERY
         true_start[row + 1] = count
-    distance = np.empty(count)
-    for row in range(len(position)):
-        x, y, z = position[row, 0], position[row, 1], position[row, 2]
-        for link in range(np.uint64(true_start[row]), np.uint64(true_start[row + 1])):
-            far = np.uint64(true_other[link])
-            distance[link] = math.sqrt(
-                (position[far, 0] - x) ** 2 + (position[far, 1] - y) ** 2 + (position[far, 2] - z) ** 2
-            )
-    return delivery, true_start, true_other[:count], distance, both_ways[:count]
+    return delivery, true_start, true_other[:count], both_ways[:count]

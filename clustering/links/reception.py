@@ -117,4 +117,4 @@ def _with_noise(power_dbm: Floats) -> Floats:
 
 
 def _index(steps: Floats, count: int) -> Ints:
-    return np.asarray(np.clip(np.rint(steps), 0, count - 1), np.int64)
+    return np.asarray(np.minimum(np.maximum(np.rint(steps), 0), count - 1), np.int64)

@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustering.arrays import Floats, Ints, kernel
+from clustering.links.graph import Rows
 from clustering.links.walls import Walls
 
 CLEAR, UNSURE, BLOCKED, BLOCKED_TWICE = range(4)
 LEAST_WALLS = (0, 0, 2, 4)
 """For each answer, between two points that are outdoors."""
+LANES = 8
+"""`look` takes so many links at once. The arrays that it is given need that much room past their ends."""
 _SLOPES = 128
 _SPACING_M = 3.0
 _STRETCHES_PER_REACH = 30  # So that a link's bits fit in one 32-bit window.
@@ -45,7 +48,7 @@ class Sightlines(NamedTuple):
 
 
 @kernel
-def _line(x: float, y: float, fan: int, side: float, lines_per_cell: float) -> float:
+def _line(x: float, y: float, fan: float, side: float, lines_per_cell: float) -> float:
     """Where a point lies across a fan: line n is at n."""
     slope = (fan + 0.5) * (2 / _SLOPES) - 1
     return (y + side / 2 - slope * (x - side / 2)) * lines_per_cell + 1
@@ -59,50 +62,59 @@ def _mark(
     stretches_per_cell: float,
     pieces: NDArray[np.float32],
 ) -> None:
-    half = len(pieces) // 2
-    for copy in range(2):
+    for piece in range(len(pieces)):
+        copy = np.uint64(piece >= len(pieces) // 2)
+        ax, ay, bx, by = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2], pieces[piece, 3]
         for fan in range(_SLOPES):
-            for piece in range(copy * half, (copy + 1) * half):
-                ax, ay, bx, by = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2], pieces[piece, 3]
-                a, b = _line(ax, ay, fan, side, lines_per_cell), _line(bx, by, fan, side, lines_per_cell)
-                for line in range(int(min(a, b)) + 1, int(max(a, b)) + 1):
-                    stretch = int((ax + (bx - ax) * (line - a) / (b - a)) * stretches_per_cell + 1)
-                    bits[copy, fan, line, stretch >> 5] |= np.uint32(1 << (stretch & 31))
+            a, b = _line(ax, ay, fan, side, lines_per_cell), _line(bx, by, fan, side, lines_per_cell)
+            low, high = int(min(a, b)), int(max(a, b))
+            # A piece's width changes slowly from fan to fan, so that this loop's length is predictable.
+            for line in range(low + 1, low + int(abs(b - a)) + 2):
+                crosses = line <= high
+                x = ax + (bx - ax) * (line - a) / (b - a)
+                stretch = int((x if crosses else 0.0) * stretches_per_cell + 1)
+                word, bit = np.uint64(stretch >> 5), np.uint32(crosses << (stretch & 31))
+                bits[copy, fan, np.uint64(line), word] |= bit
 
 
 @kernel
 def look(
-    flat: NDArray[np.uint32],
-    lines: int,
-    words: int,
+    bits: NDArray[np.uint32],
     scale: tuple[float, float, float],
-    here: tuple[float, float, float],
-    far: Floats,
-    count: int,
-    scratch: Ints,
+    located: Floats,
+    place: int,
+    spans: Ints,
+    scratch: Rows,
     sight: Ints,
 ) -> None:
-    """Fill `sight` with the answers from a located point to the first `count` of the (3, N) `far` ones.
+    """Fill `sight` with the answers from one of the (3, N) located points to those in the (S, 2) spans.
 
     The table is seldom in the cache. Reading it in a loop that does nothing else overlaps the waits.
     """
+    flat, lines, words = bits.ravel(), bits.shape[2], bits.shape[3]
+    x, y, inside, count = located[0, place], located[1, place], located[2, place], np.uint64(0)
+    for span in range(len(spans)):
+        first, size = np.uint64(spans[span, 0]), spans[span, 1] - spans[span, 0]
+        for each in range(np.uint64(size + -size % LANES)):
+            far, to = first + each, count + each
+            line, begin, end = _address(x, y, located[0, far], located[1, far], lines, words, scale)
+            scratch[0, to] = line + (begin >> 5) if end - begin < 32 else 0
+            scratch[1, to], scratch[2, to] = begin & 31, (end - begin) & 31
+            scratch[3, to] = (inside != 0) | (located[2, far] != 0)
+        count += np.uint64(size)
     for each in range(count):
-        sight[each], scratch[0, each], scratch[1, each] = _address(
-            here[0], here[1], far[0, each], far[1, each], lines, words, scale
-        )
-    for each in range(count):
-        word = np.uint64(sight[each])
+        word = np.uint64(scratch[0, each])
         sight[each] = np.int64(flat[word]) | np.int64(flat[word + np.uint64(1)]) << 32
     for each in range(count):
-        answer = _answer(sight[each] >> scratch[0, each], scratch[1, each])
-        sight[each] = UNSURE if (here[2] != 0) | (far[2, each] != 0) else answer
+        answer = _answer(sight[each] >> scratch[1, each], scratch[2, each])
+        sight[each] = UNSURE if scratch[3, each] else answer
 
 
 @kernel
 def _address(
     ax: float, ay: float, bx: float, by: float, lines: int, words: int, scale: tuple[float, float, float]
 ) -> tuple[int, int, int]:
-    """For a link: its first word in the flattened bits, its first bit there, and how many more it spans.
+    """For a link: the first word of its line in the flattened bits, and its first and last stretch.
 
     It has no branch and reads no memory, so that a loop over it runs on several links at once.
     """
@@ -111,13 +123,13 @@ def _address(
     x0, y0 = (ay, ax) if steep else (ax, ay)
     x1, y1 = (by, bx) if steep else (bx, by)
     slope = (y1 - y0) / (x1 - x0 if x1 != x0 else 1.0)
-    fan = np.int32(min((slope + 1) * (_SLOPES / 2), _SLOPES - 1.0))
-    across = _line((x0 + x1) / 2, (y0 + y1) / 2, fan, side, lines_per_cell)  # type: ignore[arg-type]
-    line, last = np.int32(min(max(across + 0.5, 0.0), lines - 1.0)), (words - 1) * 32 - 1.0
-    begin = np.int32(min(max(min(x0, x1) * stretches_per_cell + 1, 0.0), last))
-    end = np.int32(min(max(max(x0, x1) * stretches_per_cell + 1, 0.0), last))
-    word = ((steep * _SLOPES + fan) * lines + line) * words + (begin >> 5)
-    return word, begin & 31, end - begin  # type: ignore[return-value]
+    fan = np.floor(min((slope + 1) * (_SLOPES / 2), _SLOPES - 1.0))
+    across = _line((x0 + x1) / 2, (y0 + y1) / 2, fan, side, lines_per_cell)
+    line, last = np.floor(min(max(across + 0.5, 0.0), lines - 1.0)), (words - 1) * 32 - 1.0
+    begin = min(max(min(x0, x1) * stretches_per_cell + 1, 0.0), last)
+    end = min(max(max(x0, x1) * stretches_per_cell + 1, 0.0), last)
+    word = ((fan + _SLOPES if steep else fan) * lines + line) * words
+    return np.int32(word), np.int32(begin), np.int32(end)  # type: ignore[return-value]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Loss through buildings, seen from above: so much per wall, and so much per metre inside (as in Veins)."""
+"""The walls of buildings, seen from above, on a grid that finds those near a line."""
 
 import math
 from typing import NamedTuple
@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clustering.arrays import Floats, Ints, kernel
+from clustering.arrays import Floats, Ints, frozen, kernel
+from clustering.links.tracing import trace
 
-WALL_DB = 9.0
-INSIDE_DB_PER_M = 0.4
 _CELL_M = 12.0
 _MOST_CELLS_ACROSS = 1500
-_SLACK = 1e-3
-"""In cells: more than the rounding of a stored coordinate."""
 
 
 class Walls(NamedTuple):
@@ -56,16 +53,16 @@ class Walls(NamedTuple):
 
     def locate(self, position: Floats) -> Floats:
         """(N, 3) each point's x and y in cells, and the number of buildings that it is in."""
-        located = np.zeros((len(position), 3))
-        located[:, :2] = (position[:, :2] - self.origin) / self.cell_m
-        _count_enclosing(self.first, self.pieces, self.enclosing, located)
-        return located
+        points = frozen(np.ascontiguousarray(position, np.float64).view())
+        return _locate(self.first, self.pieces, self.enclosing, self.origin, self.cell_m, points)
 
     def loss_db(self, near: Floats, far: Floats) -> Floats:
         """(M,) the loss between each of (M, 3) points and its partner."""
         if not len(self.pieces):
             return np.zeros(len(near))
-        return _trace_each(self.first, self.pieces, self.cell_m, self.locate(near), self.locate(far))
+        located, ends = self.locate(np.vstack([near, far])), np.arange(2 * len(near), dtype=np.int32)
+        ends = np.ascontiguousarray(ends.reshape(2, -1).T)
+        return trace(self.first, self.pieces, self.cell_m, located, ends, np.full(len(near), np.inf))
 
 
 NO_WALLS = Walls.of(np.empty((0, 2)), np.empty(0, np.int64))
@@ -98,13 +95,19 @@ def _cut(walls: Floats, axis: int) -> Floats:
 
 
 @kernel
-def _count_enclosing(
-    first: NDArray[np.int32], pieces: NDArray[np.float32], enclosing: NDArray[np.int32], located: Floats
-) -> None:
-    """The winding number: that of the nearest empty cell due west, and the walls on the way from there."""
-    side = first.shape[1]
-    for point in range(len(located)):
-        x, y = located[point, 0], located[point, 1]
+def _locate(
+    first: NDArray[np.int32],
+    pieces: NDArray[np.float32],
+    enclosing: NDArray[np.int32],
+    origin: Floats,
+    cell_m: float,
+    position: Floats,
+) -> Floats:
+    """The winding number is that of the nearest empty cell due west, and the walls on the way from there."""
+    side, located = first.shape[1], np.zeros((len(position), 3))
+    for point in range(len(position)):
+        x, y = (position[point, 0] - origin[0]) / cell_m, (position[point, 1] - origin[1]) / cell_m
+        located[point, 0], located[point, 1] = x, y
         if not (0 <= x < side and 0 <= y < side):
             continue
         row, west = int(y), int(x)
@@ -117,56 +120,4 @@ def _count_enclosing(
                 share = below / (below - above)
                 if pieces[piece, 0] + share * (pieces[piece, 2] - pieces[piece, 0]) < x:
                     located[point, 2] += 1 if below > 0 else -1
-
-
-@kernel
-def trace(
-    first: NDArray[np.int32],
-    pieces: NDArray[np.float32],
-    cell_m: float,
-    near: tuple[float, float, float],
-    far: tuple[float, float],
-    limit_db: float,
-) -> float:
-    """The loss from one located point to another, or any figure above `limit_db` once it is past that."""
-    (x, y, inside), run, rise = near, far[0] - near[0], far[1] - near[1]
-    copy, side = int(abs(rise) > abs(run)), first.shape[1]
-    if copy:
-        x, y, run, rise = y, x, rise, run
-    full_db = INSIDE_DB_PER_M * cell_m * math.sqrt(run * run + rise * rise)
-    low = max(math.floor(min(y, y + rise) - _SLACK), 0)
-    high = min(math.floor(max(y, y + rise) + _SLACK), side - 1)
-    per_row = 1 / (rise if abs(rise) > 1e-12 else 1e-12)
-    loss_db = 0.0  # Up to a share t of the way, the loss is loss_db + inside * t * full_db.
-    for step in range(high - low + 1):
-        row = low + step if rise >= 0 else high - step
-        bottom = min(max((row - _SLACK - y) * per_row, 0.0), 1.0)
-        top = min(max((row + 1 + _SLACK - y) * per_row, 0.0), 1.0)
-        west, east = min(bottom * run, top * run) + x - _SLACK, max(bottom * run, top * run) + x + _SLACK
-        begin = first[copy, np.uint64(row), np.uint64(min(max(west, 0.0), side))]
-        end = first[copy, np.uint64(row), np.uint64(min(max(east + 1, 0.0), side))]
-        for piece in range(np.uint64(begin), np.uint64(end)):
-            ax, ay = pieces[piece, 0] - x, pieces[piece, 1] - y
-            bx, by = pieces[piece, 2] - x, pieces[piece, 3] - y
-            left_a, left_b = run * ay - rise * ax, run * by - rise * bx
-            if (left_a > 0) != (left_b > 0):
-                share = (ax * by - ay * bx) / (left_b - left_a)
-                if 0 <= share <= 1:
-                    entering = 1.0 if left_a > 0 else -1.0
-                    inside += entering
-                    loss_db += WALL_DB - entering * share * full_db
-        so_far_db = loss_db + inside * max(bottom, top) * full_db
-        if so_far_db > limit_db:
-            return so_far_db
-    return loss_db + inside * full_db
-
-
-@kernel
-def _trace_each(
-    first: NDArray[np.int32], pieces: NDArray[np.float32], cell_m: float, near: Floats, far: Floats
-) -> Floats:
-    loss_db = np.empty(len(near))
-    for pair in range(len(near)):
-        begin, end = (near[pair, 0], near[pair, 1], near[pair, 2]), (far[pair, 0], far[pair, 1])
-        loss_db[pair] = trace(first, pieces, cell_m, begin, end, np.inf)
-    return loss_db
+    return located
