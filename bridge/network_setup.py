@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from clustering.links.walls import Walls
 
 PROVIDED_COLUMNS = frozenset(NETWORK_COLUMNS)
+_LARGE_BLOCK_BYTES = 2**24
 _RADIO_ONLY = ("shadowing", "beacon_rate", "beacon_bytes", "buildings", "jammer", "hello_timeout")
 
 
@@ -30,6 +31,8 @@ def build_network(
     settings: RunSettings, traffic: Traffic, rules: Rules
 ) -> tuple[LinkModel, Callable[[Engine], list[Observer]]]:
     """The run's link model, and what makes each engine's own observers."""
+    # After freeing so large a block, glibc reuses each instant's memory instead of paging it in afresh.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     failure = _failure(settings, traffic)
 
     def observers(engine: Engine) -> list[Observer]:
