@@ -5,8 +5,8 @@ from typing import Literal, get_args, get_origin
 
 import pandas as pd
 
-from bridge.errors import InputError
 from clustering.engine import parameter_model
+from clustering.errors import InputError
 from clustering.registry import engine_class, engine_names
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bridge import sumo_install
-from bridge.errors import InputError
 from bridge.interrupts import describe
 from bridge.paths import cache_folder
 from bridge.version import VERSION
+from clustering.errors import InputError
 
 Status = Literal["ok", "note", "fault"]
 _Result = tuple[Status, str]

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bridge.errors import InputError
 from bridge.mobility.source import Traffic
 from bridge.mobility.timing import milliseconds
 from bridge.settings.radio import parse_jammer
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats
 from clustering.engine import Engine
+from clustering.errors import InputError
 from clustering.links.disc import Disc
 from clustering.links.graph import LinkModel
 from clustering.metrics.balance import Balance
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from clustering.links.walls import Walls
 
 PROVIDED_COLUMNS = frozenset(NETWORK_COLUMNS)
-_LARGE_BLOCK_BYTES = 2**24
 _RADIO_ONLY = ("shadowing", "beacon_rate", "beacon_bytes", "buildings", "jammer", "hello_timeout")
 
 
@@ -31,8 +30,6 @@ def build_network(
     settings: RunSettings, traffic: Traffic, rules: Rules
 ) -> tuple[LinkModel, Callable[[Engine], list[Observer]]]:
     """The run's link model, and what makes each engine's own observers."""
-    # After freeing so large a block, glibc reuses each instant's memory instead of paging it in afresh.
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     failure = _failure(settings, traffic)
 
     def observers(engine: Engine) -> list[Observer]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from bridge import sumo_install
 from bridge.api import run
-from bridge.errors import InputError, RunError
 from bridge.mobility.timing import Timing
 from bridge.outputs.layout import write_whole
 from bridge.outputs.result import Result
@@ -21,6 +20,7 @@ from bridge.outputs.tables import line
 from bridge.plan import GivenEngines
 from bridge.session import Progress
 from clustering.arrays import Floats, Ints
+from clustering.errors import InputError, RunError
 from clustering.snapshot import Snapshot
 
 MOBILITY, NODES, HEADS, RUN = "mobility.tcl", "nodes.csv", "heads.csv", "run"

@@ -5,7 +5,6 @@ from types import TracebackType
 from typing import Any, Self
 
 from bridge.api import PathLike
-from bridge.errors import InputError, RunError
 from bridge.interrupts import Interrupts
 from bridge.mobility.live.clients import SumoApi
 from bridge.mobility.live.probe import Probe
@@ -17,6 +16,7 @@ from bridge.plan import GivenEngines, make_plan
 from bridge.session import Session
 from bridge.settings.scenario import BUILD_SETTINGS
 from bridge.settings.traffic import TRACE_SETTINGS
+from clustering.errors import InputError, RunError
 from clustering.metrics.verdict import Verdict
 
 _NOT_OURS = ("scenario", "connect", "client_order", "backend", "sumo_options", "gui_delay")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.mobility.source import COLUMNS, PARAMETER_PREFIX
 from bridge.named_files import file_hashes
 from bridge.network_setup import PROVIDED_COLUMNS
@@ -15,7 +14,7 @@ from bridge.settings.run import RunSettings
 from clustering import plugins
 from clustering.attributes import Attributes, default_distributions
 from clustering.engine import Engine, declared_needs
-from clustering.errors import unknown_name
+from clustering.errors import InputError, unknown_name
 from clustering.metrics.observer import Metric
 from clustering.metrics.referee import Referee
 from clustering.registry import create_engines

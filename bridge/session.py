@@ -5,8 +5,9 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from bridge.access_setup import access_observers
-from bridge.errors import RunError
 from bridge.interrupts import Interrupts, describe
 from bridge.mobility.source import Traffic
 from bridge.mobility.sources import open_source
@@ -16,6 +17,7 @@ from bridge.outputs import layout
 from bridge.outputs.run_folder import RunFolder
 from bridge.plan import Plan, column_taken
 from clustering.engine import Engine
+from clustering.errors import RunError
 from clustering.metrics.observer import Observer, UserMetric
 from clustering.snapshot import Snapshot
 from clustering.step import Arena, Outcome
@@ -29,6 +31,8 @@ class Session:
     """What every loop does with a snapshot, whoever owns the loop."""
 
     def __init__(self, plan: Plan, traffic: Traffic, folder: Path, interrupts: Interrupts) -> None:
+        # After freeing so large a block, glibc reuses each instant's memory instead of paging it in afresh.
+        np.empty(2**24, np.uint8)
         settings = plan.settings
         self._traffic, self._attributes, self._interrupts = traffic, plan.attributes, interrupts
         roadside = RoadsideUnits()

@@ -3,7 +3,7 @@
 import platform
 
 from bridge import sumo_install
-from bridge.errors import InputError
+from clustering.errors import InputError
 
 VERSION = "0.1.0"
 _LIBRARIES = ("numpy", "numba", "scipy", "pandas")

@@ -14,8 +14,8 @@ import typer
 
 from bridge.children import collect_seldom
 from bridge.cli import commands
-from bridge.errors import InputError, RunError
 from bridge.interrupts import Terminated, describe
+from clustering.errors import InputError, RunError
 
 
 def _print_version(asked: bool) -> None:

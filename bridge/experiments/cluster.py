@@ -11,12 +11,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError, RunError
 from bridge.experiments.job import Job, differing_software, software
 from bridge.experiments.packing import stored
 from bridge.experiments.pool import Pool
 from bridge.experiments.worker import Worker
 from bridge.named_files import USED_BY
+from clustering.errors import InputError, RunError
 
 _CONNECT_WAIT_S = 10
 _WORKER_WAIT_S = 60

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.experiments.job import differing_software
 from bridge.experiments.result import SweepResult, open_result
 from bridge.named_files import as_text
 from bridge.outputs.result import Result
+from clustering.errors import InputError
 
 _LINES_SHOWN = 40
 Given = str | os.PathLike[str] | Result | SweepResult

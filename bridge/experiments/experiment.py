@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from bridge.errors import InputError
 from bridge.experiments.job import Job
 from bridge.named_files import as_text, join_spec
 from bridge.paths import SUMO_CONFIGS
 from bridge.settings.run import RunSettings
-from clustering.errors import unknown_name
+from clustering.errors import InputError, unknown_name
 from clustering.options import split_spec
 
 SHIPPED = SUMO_CONFIGS / "experiments"

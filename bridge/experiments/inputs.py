@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.experiments.job import Job
 from bridge.mobility.sources import is_trace, mover_names
 from bridge.named_files import file_hashes
@@ -12,6 +11,7 @@ from bridge.scenarios.cache import file_hash
 from bridge.scenarios.resolve import resolve
 from bridge.scenarios.scenario import SumoScenario
 from bridge.settings.run import RunSettings
+from clustering.errors import InputError
 from clustering.options import split_spec
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.experiments.inputs import sumo_scenario
 from bridge.experiments.job import Job
 from bridge.mobility.sources import is_trace
@@ -16,6 +15,7 @@ from bridge.named_files import companions, installed_engines, with_files_renamed
 from bridge.scenarios import staging
 from bridge.scenarios.cache import file_hash
 from bridge.settings.scenario import BUILD_SETTINGS
+from clustering.errors import InputError
 
 
 def refuse_unpackable(settings: Mapping[str, Any]) -> None:

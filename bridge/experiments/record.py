@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError, RunError
 from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
 from bridge.named_files import file_hashes, join_spec
@@ -18,6 +17,7 @@ from bridge.plan import Plan, make_plan
 from bridge.session import Progress, execute
 from clustering import plugins
 from clustering.engine import Engine, parameter_model
+from clustering.errors import InputError, RunError
 
 _ONLY_FOR_WATCHING = ("gui", "gui_delay", "lines")
 

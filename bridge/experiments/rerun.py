@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.experiments.compare import Comparison, Given, check, differing_assignments
 from bridge.experiments.experiment import Cell, Experiment, Study
 from bridge.experiments.job import Job
@@ -16,6 +15,7 @@ from bridge.experiments.sweep import SweepProgress, carry_out
 from bridge.interrupts import Interrupts
 from bridge.outputs import layout
 from bridge.outputs.result import Result
+from clustering.errors import InputError
 
 
 def rerun(

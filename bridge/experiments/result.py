@@ -4,10 +4,10 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from bridge.errors import InputError
 from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.outputs.tables import read_table
+from clustering.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

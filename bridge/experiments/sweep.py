@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from bridge.children import usable_cores
-from bridge.errors import InputError, RunError
 from bridge.experiments import packing, sweep_folder
 from bridge.experiments.cluster import Cluster
 from bridge.experiments.experiment import Cell, Experiment, load
@@ -19,6 +18,7 @@ from bridge.experiments.sweep_folder import SweepFolder
 from bridge.interrupts import Interrupts
 from bridge.outputs import layout
 from bridge.outputs.result import Result
+from clustering.errors import InputError, RunError
 
 SweepProgress = Callable[[int, int, str], None]
 """Told how many cells have ended, of how many, and what has just happened."""

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
 from bridge.experiments import plugin_reads
 from bridge.experiments.experiment import Cell, Experiment, shown
 from bridge.experiments.job import Job, software
@@ -17,6 +16,7 @@ from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.outputs.tables import write_table
 from bridge.settings.run import RunSettings
+from clustering.errors import InputError
 
 _LOCK = "sweep.lock"
 

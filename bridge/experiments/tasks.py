@@ -14,7 +14,6 @@ from typing import Any
 from filelock import FileLock
 from numba.core import event
 
-from bridge.errors import InputError
 from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
 from bridge.named_files import is_sumo_output, with_sumo_files_renamed
@@ -23,6 +22,7 @@ from bridge.paths import cache_folder
 from bridge.plan import make_plan
 from bridge.session import execute
 from bridge.settings.run import RunSettings
+from clustering.errors import InputError
 
 
 def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:

@@ -15,7 +15,7 @@ import traceback
 from typing import Any, BinaryIO
 
 from bridge import children
-from bridge.errors import InputError, RunError
+from clustering.errors import InputError, RunError
 
 
 class Worker:

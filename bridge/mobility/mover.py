@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bridge.errors import InputError
 from bridge.mobility.participation import Participation
 from bridge.mobility.source import Source
 from bridge.mobility.timing import Timing
 from bridge.settings.run import RunSettings
+from clustering.errors import InputError
 from clustering.options import split_spec
 
 

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.errors import InputError
-from clustering.errors import unknown_name
+from clustering.errors import InputError, unknown_name
 from clustering.seeds import share_of
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bridge.errors import InputError
 from bridge.mobility.timing import Timing
 from clustering.arrays import Floats
+from clustering.errors import InputError
 from clustering.fleet import Fleet
 from clustering.snapshot import Snapshot
 from clustering.step import Outcome

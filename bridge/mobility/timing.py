@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bridge.errors import InputError
+from clustering.errors import InputError
 
 DEFAULT_INTERVAL_S = 1.0
 

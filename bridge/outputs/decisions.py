@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bridge.errors import InputError
 from bridge.outputs.tables import line
 from bridge.settings.clusters import RecordSettings
 from clustering.assignment import GONE
-from clustering.errors import EngineError
+from clustering.errors import EngineError, InputError
 from clustering.snapshot import Snapshot
 from clustering.view import Decision
 

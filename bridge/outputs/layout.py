@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bridge.errors import InputError
+from clustering.errors import InputError
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bridge.errors import InputError
 from bridge.outputs import layout
 from bridge.outputs.tables import read_table
+from clustering.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

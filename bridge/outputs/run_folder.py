@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from bridge.errors import EngineError
 from bridge.interrupts import describe
 from bridge.mobility.source import Traffic
 from bridge.outputs import layout
@@ -20,6 +19,7 @@ from bridge.outputs.tables import line, write_table
 from bridge.settings.run import RunSettings
 from bridge.version import versions
 from clustering.assignment import Table
+from clustering.errors import EngineError
 from clustering.metrics.referee import ratio
 from clustering.plugins import users_traceback
 from clustering.step import Arena, Outcome

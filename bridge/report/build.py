@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bridge.errors import InputError
 from bridge.experiments.result import SweepResult, open_result
 from bridge.outputs.result import Result
 from bridge.report.choice import Choice
+from clustering.errors import InputError
 
 Names = str | Sequence[str]
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from bridge.errors import InputError
 from bridge.outputs import layout
 from bridge.outputs.result import Result
 from bridge.report import run_charts, spell_charts
@@ -23,6 +22,7 @@ from bridge.report.scores import (
 )
 from bridge.report.styles import styles_of
 from bridge.report.wording import MISSING, facts, file_name, plain
+from clustering.errors import InputError
 
 _ONE_RUN = "One run, so no intervals."
 

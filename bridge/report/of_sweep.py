@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from bridge.errors import InputError
 from bridge.experiments.result import SweepResult
 from bridge.experiments.statistics import CONFIDENCE
 from bridge.outputs.result import Result
@@ -19,6 +18,7 @@ from bridge.report.scores import is_prominent, metric_charts, metric_groups, sco
 from bridge.report.study import Place, Study, agrees, spelled
 from bridge.report.styles import styles_of
 from bridge.report.wording import MISSING, TRAFFIC, column_of_numbers, count, facts, file_name, plain, title
+from clustering.errors import InputError
 
 _Cells = Sequence[Mapping[str, Any]]
 

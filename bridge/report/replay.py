@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bridge.errors import InputError
 from bridge.outputs import layout
 from bridge.report.styles import Style
+from clustering.errors import InputError
 
 Arrays = Mapping[str, NDArray[Any]]
 _GRID_STEPS = 65_535

@@ -14,13 +14,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
-from bridge.errors import InputError
 from bridge.outputs import layout
 from bridge.report import drawing, wording
 from bridge.report.content import Chart, Table
 from bridge.report.styles import Style
 from bridge.report.survival import Survival, kaplan_meier
 from clustering.arrays import Floats
+from clustering.errors import InputError
 
 Streets = Mapping[str, NDArray[Any]]
 _ROLES = ("head", "member")

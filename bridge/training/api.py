@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bridge.errors import InputError, RunError
 from bridge.mobility.sources import is_trace
 from bridge.outputs.tables import write_table
 from bridge.settings.training import TrainingSettings
 from bridge.training.samples import Samples, gather
 from bridge.version import versions
 from clustering.engines.ecfsa.network import Network
+from clustering.errors import InputError, RunError
 from clustering.options import split_spec
 from clustering.seeds import stream
 

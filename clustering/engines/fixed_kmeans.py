@@ -8,9 +8,10 @@ from pydantic import Field
 from clustering.arrays import NONE, Floats, Ints
 from clustering.assignment import Assignment
 from clustering.engine import Engine
-from clustering.engines.parts.kmeans import lloyd, nearest, seed_rows
+from clustering.engines.parts.kmeans import lloyd, seed_rows
 from clustering.engines.parts.labels import best_of_each, keep_heads, spread
 from clustering.engines.parts.timers import Period
+from clustering.nearest import nearest
 from clustering.network.access_cell import CellSnapshot
 from clustering.view import SWITCHED_OFF, View
 

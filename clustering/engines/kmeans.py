@@ -5,9 +5,10 @@ from pydantic import Field
 
 from clustering.arrays import Floats, Ints
 from clustering.engines.parts.election import cover_size
-from clustering.engines.parts.kmeans import kmeans, lloyd, nearest
+from clustering.engines.parts.kmeans import kmeans, lloyd
 from clustering.engines.parts.partitioned import PartitionEngine
 from clustering.engines.parts.timers import Period
+from clustering.nearest import nearest
 from clustering.view import View
 
 

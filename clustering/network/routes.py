@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clustering.arrays import NONE, Floats, Ints, frozen, kernel
-from clustering.engines.parts.kmeans import nearest
 from clustering.links.disc import within
 from clustering.links.graph import LEAST_DELIVERY, LossyLinks, find_link
 from clustering.metrics.verdict import Verdict
+from clustering.nearest import nearest
 from clustering.view import Rules
 
 _PATH_LOSS_EXPONENT = 4

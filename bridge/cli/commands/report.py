@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import bridge
-from bridge.errors import InputError
+from clustering.errors import InputError
 
 
 def command(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bridge.errors import InputError, RunError
+from clustering.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from bridge.experiments.result import SweepResult

@@ -16,12 +16,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, cast
 
 from bridge import children
-from bridge.errors import InputError, RunError
 from bridge.mobility.live import simulator, standby
 from bridge.mobility.live.clients import Changes
 from bridge.mobility.live.driver import Driver, stopped
 from bridge.mobility.live.probe import Facts, Reading, Request, Tally
 from bridge.mobility.live.simulator import Launch
+from clustering.errors import InputError, RunError
 
 _MOST_READINGS, _MOST_BYTES = 100, 16 * 2**20  # In one batch.
 _LOADING_PATIENCE_S = 1.0

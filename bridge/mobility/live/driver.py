@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from bridge.errors import RunError
 from bridge.mobility.live.clients import Changes
 from bridge.mobility.live.probe import Probe, Reading, Request, Tally
 from bridge.mobility.live.simulator import Simulator, not_started
+from clustering.errors import RunError
 
 
 class Driver:

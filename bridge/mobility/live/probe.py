@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
-from bridge.errors import InputError
 from bridge.mobility.live.clients import OFF_THE_ROAD, SumoApi, client_for, is_libsumo
 from bridge.mobility.live.road_probe import RoadProbe, RoadReading, SignalProbe, SignalReading
 from bridge.mobility.live.roster import Roster
 from bridge.mobility.participation import Participation
 from bridge.mobility.timing import Timing, milliseconds
 from clustering.arrays import Floats
+from clustering.errors import InputError
 
 COLUMN_GETTERS = {
     "acceleration": "vehicle_getAcceleration",

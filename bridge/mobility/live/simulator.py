@@ -14,9 +14,9 @@ from types import ModuleType
 from typing import NamedTuple
 
 from bridge import sumo_install
-from bridge.errors import InputError, RunError
 from bridge.interrupts import SHIELDED
 from bridge.mobility.live.clients import SumoApi
+from clustering.errors import InputError, RunError
 
 _POLL_S = 0.01
 _CONNECT_WAIT_S = 5.0

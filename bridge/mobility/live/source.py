@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from bridge.errors import InputError
 from bridge.mobility.live import simulator, standby
 from bridge.mobility.live.ahead import DriverAhead
 from bridge.mobility.live.driver import Driver
@@ -21,6 +20,7 @@ from bridge.scenarios.resolve import resolve
 from bridge.scenarios.staging import sumo_arguments
 from bridge.settings.run import RunSettings
 from bridge.settings.scenario import BUILD_SETTINGS
+from clustering.errors import InputError
 from clustering.kernel import load_compiler
 from clustering.snapshot import Snapshot
 

@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from bridge.errors import InputError
 from bridge.mobility.conventions import velocity_and_heading
 from bridge.mobility.live.clients import Changes, Client
 from bridge.mobility.live.probe import COLUMN_GETTERS, Facts, Reading, Request, Tally
@@ -16,6 +15,7 @@ from bridge.mobility.source import PARAMETER_PREFIX, Traffic
 from bridge.outputs.overlay import Overlay
 from bridge.outputs.write_back import WriteBack
 from bridge.settings.run import RunSettings
+from clustering.errors import InputError
 from clustering.snapshot import Snapshot
 from clustering.step import Outcome
 

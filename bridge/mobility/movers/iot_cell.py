@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from bridge.errors import InputError
 from bridge.mobility.mover import Mover
 from bridge.mobility.timing import Timing, milliseconds
 from bridge.settings.run import RunSettings
 from clustering.arrays import frozen
+from clustering.errors import InputError
 from clustering.network.access_cell import REPORT_BYTES, CellSnapshot, report_sizes
 from clustering.network.access_channel import PERIOD_MS
 from clustering.options import Options

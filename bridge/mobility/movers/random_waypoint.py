@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 from pydantic import Field
 
-from bridge.errors import InputError
 from bridge.mobility.mover import Mover
 from bridge.mobility.timing import Timing
 from bridge.settings.run import RunSettings
 from clustering.arrays import Floats, Ints
+from clustering.errors import InputError
 from clustering.options import Options
 from clustering.seeds import stream
 from clustering.snapshot import Snapshot

@@ -3,7 +3,8 @@
 import numpy as np
 
 from clustering.arrays import NONE, Floats, Ints, kernel
-from clustering.engines.parts.kmeans import nearest, seed_rows
+from clustering.engines.parts.kmeans import seed_rows
+from clustering.nearest import nearest
 
 
 def partition(position: Floats, k: int, capacity: int, relaxation: int, rng: np.random.Generator) -> Ints:

@@ -13,8 +13,9 @@ from clustering.engine import Engine
 from clustering.engines.ecfsa.elbow import inertia_curve
 from clustering.engines.ecfsa.network import FEATURES, SHIPPED, Network
 from clustering.engines.parts.election import hears_own_cluster
-from clustering.engines.parts.kmeans import kmeans, lloyd, nearest
+from clustering.engines.parts.kmeans import kmeans, lloyd
 from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, spread
+from clustering.nearest import nearest
 from clustering.view import NETWORK_COLUMNS, View
 
 _TO_FEATURE_UNITS = np.array([1000.0, 1.0])  # mW, and drops per second.

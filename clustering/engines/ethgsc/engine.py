@@ -13,10 +13,10 @@ from clustering.engines.ethgsc.cluster_graph import links_within
 from clustering.engines.ethgsc.hypergraph import build_hypergraph, covering_sample, eigen_trick
 from clustering.engines.ethgsc.partition import best_partition
 from clustering.engines.ethgsc.roadside import site_roadside_units
-from clustering.engines.parts.kmeans import nearest
 from clustering.engines.parts.labels import keep_heads, match_labels, spread
 from clustering.engines.parts.partitioned import qualified
 from clustering.errors import InputError
+from clustering.nearest import nearest
 from clustering.view import View
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from clustering.arrays import NONE, Floats, Ints
 from clustering.assignment import Table
-from clustering.engines.parts.kmeans import kmeans, nearest
+from clustering.engines.parts.kmeans import kmeans
+from clustering.nearest import nearest
 
 
 def best_partition(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustering.arrays import Floats, Ints, kernel
+from clustering.nearest import nearest, plain_copy, squares_from
 
 
 class Partition(NamedTuple):
@@ -21,7 +22,7 @@ def kmeans(
     points: Floats, k: int, rng: np.random.Generator, starts: int = 1, iterations: int = 100
 ) -> Partition:
     """The best of `starts` runs on (N, D) points. There are fewer than `k` centres if few points differ."""
-    points = _plain(points)
+    points = plain_copy(points)
     runs = (lloyd(points, points[seed_rows(points, k, rng)], iterations) for _ in range(starts))
     return min(runs, key=lambda run: run.inertia)
 
@@ -34,7 +35,7 @@ def seed_rows(points: Floats, k: int, rng: np.random.Generator, trials: int | No
     k = min(k, len(points))
     if k < 1:
         return np.empty(0, np.int64)
-    return _seed(_plain(points.T), rng.random((k, trials or 2 + int(math.log(k)))))
+    return _seed(plain_copy(points.T), rng.random((k, trials or 2 + int(math.log(k)))))
 
 
 def lloyd(points: Floats, centres: Floats, iterations: int = 100, guess: Ints | None = None) -> Partition:
@@ -42,7 +43,7 @@ def lloyd(points: Floats, centres: Floats, iterations: int = 100, guess: Ints | 
 
     A (N,) `guess` of the labels spares trying every centre for every point. It affects only ties.
     """
-    points, centres = _plain(points), _plain(centres)
+    points, centres = plain_copy(points), plain_copy(centres)
     if guess is None:
         labels, square = nearest(points, centres)
     else:
@@ -53,41 +54,6 @@ def lloyd(points: Floats, centres: Floats, iterations: int = 100, guess: Ints | 
         if not _relabel(points, centres, centres[:, 0].argsort(kind="stable"), labels, square):
             break
     return Partition(labels, centres, float(square.sum()))
-
-
-def nearest(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each point's nearest centre, the first of equals, and the squared distance to it."""
-    if len(points) and (not len(centres) or points.shape[1] != centres.shape[1]):
-        raise ValueError(f"Points of shape {points.shape} cannot go to centres of shape {centres.shape}.")
-    return _nearest(_plain(points.T), _plain(centres))
-
-
-def _plain(values: Floats) -> Floats:
-    """A writable copy in row order, so that each kernel is compiled for one type of array only."""
-    return np.array(values, np.float64, order="C")
-
-
-@kernel
-def _squares_from(columns: Floats, centre: Floats, square: Floats) -> None:
-    """Axis by axis over (D, N) `columns`, which the processor does for several points at once."""
-    for point in range(len(square)):
-        square[point] = 0.0
-    for axis in range(len(columns)):
-        origin = centre[axis]
-        for point in range(len(square)):
-            square[point] += (columns[axis, point] - origin) ** 2
-
-
-@kernel
-def _nearest(columns: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    count = columns.shape[1]
-    labels, least, square = np.zeros(count, np.int64), np.full(count, np.inf), np.empty(count)
-    for centre in range(len(centres)):
-        _squares_from(columns, centres[centre], square)
-        for point in range(count):
-            labels[point] = centre if square[point] < least[point] else labels[point]
-            least[point] = min(square[point], least[point])
-    return labels, least
 
 
 @kernel
@@ -106,7 +72,7 @@ def _seed(columns: Floats, draws: Floats) -> Ints:
                 row += 1
             for axis in range(len(columns)):
                 centre[axis] = columns[axis, row]
-            _squares_from(columns, centre, square)
+            squares_from(columns, centre, square)
             inertia = 0.0
             for point in range(count):
                 inertia += min(square[point], least[point])

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
-from clustering.engines.parts.kmeans import kmeans, lloyd, nearest, seed_rows
+from clustering.engines.parts.kmeans import kmeans, lloyd, seed_rows
+from clustering.nearest import nearest
 
 
 @pytest.mark.parametrize(("dimensions", "k"), [(1, 3), (2, 40), (3, 7), (12, 12)])
