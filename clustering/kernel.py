@@ -20,9 +20,10 @@ class Kernel:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.compiled(*arguments, **named)
 
-    def __reduce__(self) -> str:
-        """Like a function, it is pickled and copied by name."""
-        return self.py_func.__qualname__
+    def __reduce__(self) -> Any:
+        """Like a function, it is pickled and copied by name, if it has one that can be looked up."""
+        name = self.py_func.__qualname__
+        return self.compiled.__reduce__() if "<locals>" in name else name
 
     @functools.cached_property
     def compiled(self) -> Any:

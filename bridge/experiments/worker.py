@@ -31,17 +31,17 @@ class Worker:
         with self._changing:
             if self._closed:
                 raise RunError("The worker was stopped.")
-            if self._process.poll() is not None:
+            if self._child.process.poll() is not None:
                 self._end()
                 self._start()
-        assert self._process.stdin
-        assert self._process.stdout
         try:
-            self._process.stdin.write(json.dumps([task, arguments]).encode() + b"\n")
-            self._process.stdin.flush()
-            outcome, value = json.loads(self._process.stdout.readline())
+            self._child.requests.write(json.dumps([task, arguments]).encode() + b"\n")
+            self._child.requests.flush()
+            outcome, value = json.loads(self._child.answers.readline())
         except (OSError, ValueError):
-            raise RunError(f"The worker crashed or was killed (status {self._process.wait()}).") from None
+            raise RunError(
+                f"The worker crashed or was killed (status {self._child.process.wait()})."
+            ) from None
         if outcome != "done":
             raise (InputError if outcome == "refused" else RunError)(value)
         return value
@@ -53,10 +53,10 @@ class Worker:
 
     def _start(self) -> None:
         self._scratch = tempfile.mkdtemp(prefix="vanet-bridge-")
-        self._process = children.spawn(__name__, self._scratch)
+        self._child = children.Child(__name__, self._scratch)
 
     def _end(self) -> None:
-        children.kill(self._process)
+        self._child.kill()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 

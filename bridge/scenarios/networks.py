@@ -75,7 +75,7 @@ def from_network(source: Path, recipe: Recipe, box: Box | None, max_speed: float
             copy.unlink()
 
     key = [_FORMAT, sumo_install.version(), digest, options]
-    return Network(cached("networks", key, build), {source.name: digest}, found.writes)
+    return Network(cached("networks", key, build), {source.name: digest}, bool(found.writes))
 
 
 def run_builder(tool: str, options: Sequence[str], folder: Path, output: str = NETWORK) -> None:

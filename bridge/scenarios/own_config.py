@@ -46,6 +46,7 @@ def load(config: Path, settings: ScenarioSettings) -> SumoScenario:
         generated=False,
         referring=frozenset(path for path, found in inputs.surveys.items() if found.reads or found.writes),
         writing=frozenset(inputs.writing),
+        named_outputs=frozenset(name for found in inputs.surveys.values() for name in found.writes),
     )
 
 

@@ -29,3 +29,5 @@ class SumoScenario:
     """The input files that name other files, and so must be rewritten when they move."""
     writing: frozenset[Path] = frozenset()
     """Those of them that name outputs, themselves or through a file that they include."""
+    named_outputs: frozenset[str] = frozenset()
+    """Those outputs, as written."""

@@ -15,7 +15,7 @@ from clustering.errors import InputError
 TRUE = frozenset({"true", "1", "yes", "on", "x", "t"})
 """What SUMO reads as true, in lower case."""
 
-_SURVEY_FORMAT = 1
+_SURVEY_FORMAT = 2
 # Elsewhere, `file` is where a detector or a probe writes.
 _ELEMENTS_THAT_READ_FILE = frozenset({"variableSpeedSign", "rerouter", "calibrator", "decal"})
 _INPUT_ATTRIBUTES = frozenset({"href", "edgesFile", "imgFile", "osgFile", "filename"})
@@ -31,7 +31,8 @@ class Survey(NamedTuple):
     """Every kind of element in it."""
     reads: list[str]
     """The files that it makes SUMO read, as written."""
-    writes: bool
+    writes: list[str]
+    """The same for those that it makes SUMO write."""
 
 
 def parse(
@@ -90,20 +91,16 @@ def survey(path: Path, digest: str) -> Survey:
     def build(folder: Path) -> None:
         elements: dict[str, None] = {}
         reads: dict[str, None] = {}
-        writes = False
+        writes: dict[str, None] = {}
 
         def note(tag: str, attributes: dict[str, str]) -> None:
-            nonlocal writes
             elements[tag] = None
             if tag == "param" or not _NAMING_ATTRIBUTES.isdisjoint(attributes):
                 for name, is_input in _file_attributes(tag, attributes):
-                    if is_input:
-                        reads[attributes[name]] = None
-                    else:
-                        writes = True
+                    (reads if is_input else writes)[attributes[name]] = None
 
         parse(path, note)
-        found = Survey(next(iter(elements)), list(elements), list(reads), writes)
+        found = Survey(next(iter(elements)), list(elements), list(reads), list(writes))
         (folder / "survey.json").write_text(json.dumps(found), encoding="utf-8")
 
     folder = cached("surveys", [_SURVEY_FORMAT, digest], build)

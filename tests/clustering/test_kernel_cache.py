@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from clustering.arrays import kernel
+
 HEAD = "from clustering.arrays import kernel\n"
 
 
@@ -16,3 +18,15 @@ def test_a_kernel_is_loaded_until_one_that_it_calls_changes(tmp_path):
     assert [run(), run()] == [["1", "0"], ["1", "1"]]
     (tmp_path / "inner.py").write_text(f"{HEAD}@kernel\ndef inner(): return 22", "utf-8")
     assert run() == ["22", "0"]
+
+
+def test_a_local_kernel_may_call_another():
+    @kernel
+    def inner(value):
+        return value + 1
+
+    @kernel
+    def outer(value):
+        return 2 * inner(value)
+
+    assert outer(1) == 4

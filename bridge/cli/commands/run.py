@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Run engines on a scenario, and score them. Options after -- go to SUMO."""
     values = given({"scenario": scenario, "sumo_options": context.obj, **settings})
-    with standing_by(values.get("backend")):
+    with standing_by(values):
         from bridge.cli.display import print_summary, progress_bar
         from bridge.experiments.record import run_and_record
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 from bridge import children
 from bridge.mobility.live import simulator, standby
@@ -60,12 +60,12 @@ class DriverAhead:
 
     def close(self) -> None:
         """The child closes SUMO when its pipes close, which leaves SUMO's outputs whole."""
-        children.close_pipes(self._child)
+        self._child.hang_up()
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._child.wait(None if self._started else _LOADING_PATIENCE_S)
+                self._child.process.wait(None if self._started else _LOADING_PATIENCE_S)
         finally:
-            children.kill(self._child)
+            self._child.kill()
 
     def _exchange(self) -> Any:
         changes, self._changes = self._changes, []
@@ -73,14 +73,15 @@ class DriverAhead:
         return self._receive()
 
     def _send(self, message: object) -> None:
-        with contextlib.suppress(OSError):  # If the child has gone, its answer says so.
-            _dump(message, cast("BinaryIO", self._child.stdin))
+        with contextlib.suppress(EOFError):  # If the child has gone, its answer says so.
+            _dump(message, self._child.requests)
 
     def _receive(self) -> Any:
         try:
-            answer = pickle.load(cast("BinaryIO", self._child.stdout))
+            answer = pickle.load(self._child.answers)
         except (EOFError, OSError, pickle.UnpicklingError):
-            reason = simulator.crashed(self._child.wait())
+            self._child.hang_up()
+            reason = simulator.crashed(self._child.process.wait())
             raise stopped(self._time_ms, reason) if self._started else simulator.not_started(reason) from None
         if isinstance(answer, Exception):
             raise answer
@@ -90,26 +91,23 @@ class DriverAhead:
 class _Host:
     """The child's end."""
 
-    def __init__(self, driver: Driver, requests: BinaryIO, answers: BinaryIO) -> None:
+    def __init__(self, driver: Driver, requests: io.BufferedReader, answers: BinaryIO) -> None:
         self._driver, self._requests, self._answers = driver, requests, answers
         self._batch: list[bytes] = []
+        self._batch_bytes = 0
         self._arrived_ms: dict[str, int] = {}
         self._failure: RunError | None = None
         self._watcher = ThreadPoolExecutor(1)
+        self._asked = self._watch()
+        driver.between_strides = self._listen
 
     def serve(self) -> None:
-        asked, size = self._watch(), 0
         for reading in self._readings():
             self._batch.append(_pickled(reading))
+            self._batch_bytes += len(self._batch[-1])
             self._arrived_ms.update(dict.fromkeys(reading.arrived, reading.time_ms))
-            size += len(self._batch[-1])
-            if asked.done() or len(self._batch) >= _MOST_READINGS or size >= _MOST_BYTES:
-                asked.result()
-                self._answer(more=True)
-                asked, size = self._watch(), 0
-        asked.result()
         self._answer(more=False)
-        self._write(pickle.load(self._requests))
+        self._write(self._request())
         if self._failure:
             raise self._failure
         self._driver.finish()
@@ -117,7 +115,21 @@ class _Host:
 
     def _watch(self) -> Future[bytes]:
         """Done once the parent has spoken or hung up. No way to poll a pipe works on every system."""
-        return self._watcher.submit(cast("io.BufferedReader", self._requests).peek, 1)
+        return self._watcher.submit(self._requests.peek, 1)
+
+    def _listen(self) -> None:
+        """Answer if the parent waits, and wait for the parent if the batch is full."""
+        if self._asked.done() and not self._asked.result():
+            raise EOFError
+        is_full = len(self._batch) >= _MOST_READINGS or self._batch_bytes >= _MOST_BYTES
+        if self._batch and (is_full or self._asked.done()):
+            self._answer(more=True)
+
+    def _request(self) -> Any:
+        self._asked.result()
+        request = pickle.load(self._requests)
+        self._asked = self._watch()
+        return request
 
     def _readings(self) -> Iterator[Reading]:
         """If SUMO fails, the parent gets the readings up to then before it hears of that."""
@@ -127,9 +139,9 @@ class _Host:
             self._failure = failure
 
     def _answer(self, more: bool) -> None:
-        late = pickle.load(self._requests)
+        late = self._request()
         _dump((self._batch, more), self._answers)
-        self._batch = []
+        self._batch, self._batch_bytes = [], 0
         self._write(late)
 
     def _write(self, late: list[tuple[int, Changes]]) -> None:
@@ -137,7 +149,8 @@ class _Host:
             return
         parameters, colours = [], []
         for time_ms, changes in late:
-            gone = self._arrived_ms = {name: at for name, at in self._arrived_ms.items() if at > time_ms}
+            self._arrived_ms = {name: at for name, at in self._arrived_ms.items() if at > time_ms}
+            gone = {*self._arrived_ms, *self._driver.probe.arrived}
             parameters += [change for change in changes.parameters if change[0] not in gone]
             colours += [change for change in changes.colours if change[0] not in gone]
         self._driver.write(Changes(parameters, colours))
@@ -151,8 +164,11 @@ def _pickled(message: object) -> bytes:
 
 
 def _dump(message: object, pipe: BinaryIO) -> None:
-    pipe.write(_pickled(message))
-    pipe.flush()
+    try:
+        pipe.write(_pickled(message))
+        pipe.flush()
+    except OSError as error:  # Not a BrokenPipeError on Windows.
+        raise EOFError from error
 
 
 def _serve(backend: str) -> None:
@@ -161,7 +177,7 @@ def _serve(backend: str) -> None:
     if backend != "traci":
         with contextlib.suppress(ImportError):
             simulator.import_libsumo()
-    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # The parent has hung up.
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):  # The parent has hung up.
         launch, request = pickle.load(requests)
         try:
             with contextlib.closing(Driver(simulator.launch(launch), request)) as driver:

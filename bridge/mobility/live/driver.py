@@ -8,6 +8,8 @@ from bridge.mobility.live.probe import Probe, Reading, Request, Tally
 from bridge.mobility.live.simulator import Simulator, not_started
 from clustering.errors import RunError
 
+_STRIDE = 10  # The most steps in one call, as nothing can interrupt SUMO in it.
+
 
 class Driver:
     """It takes over `sumo`, and closes it even if it cannot start."""
@@ -16,6 +18,7 @@ class Driver:
         self._sumo = sumo
         self.before_step: Callable[[], None] | None = None
         """If there is one, SUMO steps singly."""
+        self.between_strides: Callable[[], None] = lambda: None
         try:
             self.probe = Probe(sumo.api, request, sumo.api.simulation.getEndTime())
         except BaseException as error:
@@ -34,8 +37,8 @@ class Driver:
     def readings(self) -> Iterator[Reading]:
         probe, end_ms = self.probe, self.facts.timing.end_ms
         while end_ms is None or probe.next_instant_ms < end_ms:
+            self._advance_to(probe.next_instant_ms + probe.step_ms)
             with self._talking():
-                self._advance_to(probe.next_instant_ms + probe.step_ms)
                 reading = probe.read()
                 finished = end_ms is None and not self._sumo.api.simulation.getMinExpectedNumber()
             yield reading
@@ -48,18 +51,21 @@ class Driver:
 
     def finish(self) -> None:
         """After the last instant, so that SUMO's own outputs cover the same time as without the bridge."""
-        with self._talking():
-            self._advance_to(self.facts.timing.end_ms or 0)
+        self._advance_to(self.facts.timing.end_ms or 0)
 
     def close(self) -> None:
         self._sumo.close(orderly=not self._mid_message)
 
     def _advance_to(self, clock_ms: int) -> None:
-        while self.probe.clock_ms < clock_ms:
-            if self.before_step:
-                self.before_step()
-            self._sumo.api.simulationStep(0.0 if self.before_step else clock_ms / 1000)
-            self.probe.after_step()
+        probe = self.probe
+        while probe.clock_ms < clock_ms:
+            self.between_strides()
+            stride_ms = probe.step_ms * (1 if self.before_step else _STRIDE)
+            with self._talking():
+                if self.before_step:
+                    self.before_step()
+                self._sumo.api.simulationStep(min(probe.clock_ms + stride_ms, clock_ms) / 1000)
+                probe.after_step()
 
     @contextlib.contextmanager
     def _talking(self) -> Iterator[None]:

@@ -103,7 +103,8 @@ class Probe:
         )
         self.tally = Tally()
         self._teleported: list[str] = []
-        self._arrived: list[str] = []
+        self.arrived: list[str] = []
+        """Since the last reading."""
         self._roster = Roster(self.client, request.participation, request.with_parked, request.shared)
 
     @property
@@ -117,7 +118,7 @@ class Probe:
         self.clock_ms = milliseconds(time_s)
         self.tally = Tally(self.tally.teleports + len(teleported), self.tally.trips + len(departed))
         self._teleported += teleported
-        self._arrived += arrived
+        self.arrived += arrived
         if self._roads:
             self._roads.forget(chain(teleported, arrived))
         self._roster.follow(departed, arrived, parking, unparking)
@@ -129,7 +130,7 @@ class Probe:
         if not (on_road := motion[:, 3] != OFF_THE_ROAD).all():
             ids, motion = list(compress(ids, on_road.tolist())), motion[on_road]
         columns = self.client.ask_each(ids, *map(COLUMN_GETTERS.__getitem__, self._request.columns))
-        teleported, arrived, self._teleported, self._arrived = self._teleported, self._arrived, [], []
+        teleported, arrived, self._teleported, self.arrived = self._teleported, self.arrived, [], []
         return Reading(
             self.now_ms,
             ids,

@@ -57,9 +57,13 @@ class Roster:
 
     def _judge(self) -> list[str]:
         ids, withdrawn = sorted(self._to_judge), []
-        answers = self._client.ask_each(ids, "vehicle_getStopState", "vehicle_getVehicleClass")
-        for vehicle, stop_state, vehicle_class in zip(ids, *answers, strict=True):
-            parked = stop_state & _PARKED and not self._with_parked
+        answers = self._client.ask_each(
+            ids, "vehicle_getStopState", "vehicle_getLaneID", "vehicle_getVehicleClass"
+        )
+        for vehicle, stop_state, lane, vehicle_class in zip(ids, *answers, strict=True):
+            # In a parking area on the road there is no event, and it keeps its lane: it has only stopped.
+            off_the_road = vehicle in self._pulling_out or not lane
+            parked = stop_state & _PARKED and off_the_road and not self._with_parked
             if not parked and self._participation.admits(vehicle, vehicle_class):
                 self._admitted[vehicle] = None
                 self._refused.discard(vehicle)

@@ -1,6 +1,7 @@
 """A SUMO that the bridge steps: one that it starts, or one that it joins."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -25,7 +26,7 @@ from clustering.kernel import load_compiler
 from clustering.snapshot import Snapshot
 
 _SHOWING_WRITE_BACK = ("fcd-output.params", "vehroute", "save-state.times", "save-state.period")
-_STANDARD_OUTPUT = ("stdout", "-")
+_OWN_STREAM = re.compile(r"stdout|-|/dev/(std(in|out)|fd/\d+)|/proc/self/.*", re.IGNORECASE)
 
 
 class LiveSumo(SumoTap, Source):
@@ -67,7 +68,8 @@ def start(settings: RunSettings, needs: Collection[str], folder: Path) -> LiveSu
         arguments += [*_own_options(settings, configured, logs[1]), *settings.sumo_options]
         launch = Launch(arguments, settings.backend, settings.gui, logs)
         driver: Driver | DriverAhead
-        if _may_run_ahead(settings, request, [*configured, *configured.values(), *settings.sumo_options]):
+        words = [*configured, *configured.values(), *scenario.named_outputs, *settings.sumo_options]
+        if _may_run_ahead(settings, request, words):
             driver = cleanup.enter_context(
                 contextlib.closing(DriverAhead(launch, request._replace(shared=False)))
             )
@@ -103,15 +105,13 @@ def connect(settings: RunSettings, needs: Collection[str]) -> LiveSumo:
 
 
 def _may_run_ahead(settings: RunSettings, request: Request, sumo_words: Iterable[str]) -> bool:
-    """Only if nothing could tell that write-back then comes late, and SUMO needs no standard output."""
+    """Only if nothing could tell that write-back comes late, and SUMO needs none of our streams."""
     words = [part for word in sumo_words for part in word.removeprefix("--").split("=")]
     shown = any(word.startswith(_SHOWING_WRITE_BACK) for word in words)
     read_back = any(key.startswith(KEY_PREFIX) for key in request.parameters)
     if settings.lockstep or settings.gui or (settings.write_back and (shown or read_back)):
         return False
-    return standby.is_possible(settings.backend) and not any(
-        word.lower() in _STANDARD_OUTPUT for word in words
-    )
+    return standby.is_possible(settings.backend) and not any(map(_OWN_STREAM.fullmatch, words))
 
 
 def _own_options(settings: RunSettings, configured: dict[str, str], error_log: Path) -> list[str]:

@@ -1,13 +1,13 @@
 """The process in which SUMO runs ahead, started early so that it loads while this one does."""
 
 import contextlib
-import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from bridge import children
 
-_waiting: list[subprocess.Popen[bytes]] = []
+_waiting: list[children.Child] = []
 
 
 def is_possible(backend: str | None) -> bool:
@@ -16,9 +16,10 @@ def is_possible(backend: str | None) -> bool:
 
 
 @contextlib.contextmanager
-def standing_by(backend: str | None) -> Iterator[None]:
-    """Have one ready for the run that the block makes, in case it is on SUMO."""
-    if is_possible(backend):
+def standing_by(settings: Mapping[str, Any]) -> Iterator[None]:
+    """Have one ready for the run that the block makes with these settings, in case it is on SUMO."""
+    backend = settings.get("backend")
+    if is_possible(backend) and not any(map(settings.get, ("lockstep", "gui", "connect"))):
         _waiting.append(_spawn(backend))
     try:
         yield
@@ -28,12 +29,12 @@ def standing_by(backend: str | None) -> Iterator[None]:
 
 def dismiss() -> None:
     while _waiting:
-        children.kill(_waiting.pop())
+        _waiting.pop().kill()
 
 
-def take(backend: str | None) -> subprocess.Popen[bytes]:
+def take(backend: str | None) -> children.Child:
     return _waiting.pop() if _waiting else _spawn(backend)
 
 
-def _spawn(backend: str | None) -> subprocess.Popen[bytes]:
-    return children.spawn(f"{__package__}.ahead", backend or "")
+def _spawn(backend: str | None) -> children.Child:
+    return children.Child(f"{__package__}.ahead", backend or "")

@@ -1,5 +1,6 @@
 """SUMO running ahead of the engines changes no result, and happens only where nothing could tell."""
 
+import os
 import subprocess
 import sys
 import time
@@ -69,12 +70,14 @@ def test_late_claims_reach_the_vehicles_in_order(name, ahead, sumocfg, monkeypat
 
 
 @pytest.mark.parametrize("name", ["libsumo", "traci"])
-@pytest.mark.parametrize("removal", [{"time_to_teleport.remove": "true"}, {"collision.action": "remove"}])
+@pytest.mark.parametrize(
+    "removal", [{"time_to_teleport.remove": "true", "step_length": 0.02}, {"collision.action": "remove"}]
+)
 def test_late_claims_skip_vehicles_that_sumo_has_removed(name, removal, ahead, sumocfg, tmp_path):
     reckless = """<vType id="DEFAULT_VEHTYPE" tau="0.1" sigma="1" decel="1" emergencyDecel="1"/>
         <vehicle id="wall" depart="0" departPos="100">
             <route edges="B1C1"/><stop edge="B1C1" endPos="110" duration="60"/></vehicle>"""
-    config = sumocfg(reckless + FLOWS.format(end=150), end=150, time_to_teleport=3, **removal)
+    config = sumocfg(reckless + FLOWS.format(end=300), end=300, time_to_teleport=3, **removal)
     trips = ["--tripinfo-output", str(tmp_path / "trips.xml")]
     result = bridge.run(
         config, backend=name, out=tmp_path / "run", sumo_options=trips, progress=lambda *_: time.sleep(0.001)
@@ -118,6 +121,44 @@ def test_on_one_core_it_does_not(sumocfg, monkeypatch, tmp_path):
 def test_an_output_named_stdout_goes_there(sumocfg, tmp_path):
     done = command("run", sumocfg(TRAFFIC, end=9), "--", "--fcd-output", "stdout", cwd=tmp_path)
     assert '<timestep time="7.00">' in done.stdout
+    loop = '<additional><inductionLoop id="d" lane="A1B1_0" pos="9" period="3" file="stdout"/></additional>'
+    (tmp_path / "scenario" / "loop.xml").write_text(loop, encoding="utf-8")
+    done = command("run", sumocfg(TRAFFIC, end=9, additional_files="loop.xml"), cwd=tmp_path)
+    assert '<interval begin="3.00"' in done.stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_an_output_may_be_an_open_descriptor(sumocfg, tmp_path):
+    with (tmp_path / "fcd.xml").open("wb") as file:
+        fcd = ["--", "--fcd-output", f"/dev/fd/{file.fileno()}"]
+        command("run", sumocfg(TRAFFIC, end=9), *fcd, cwd=tmp_path, pass_fds=[file.fileno()], check=True)
+    assert b'<timestep time="7.00">' in (tmp_path / "fcd.xml").read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+def test_a_failure_ends_the_run_though_a_plug_in_has_forked_and_python_greets(sumocfg, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome', end='', flush=True)", encoding="utf-8")
+    (tmp_path / "own.py").write_text(
+        "import concurrent.futures as futures, multiprocessing\n"
+        "pool = futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork'))\n"
+        "def odds(snapshot, verdict): return 1 / pool.submit(abs, snapshot.time_ms - 5000).result()",
+        encoding="utf-8",
+    )
+    arguments = ["run", sumocfg(FLOWS.format(end=9000)), "--metric", "own.py:odds"]
+    done = command(*arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}, timeout=120)
+    assert (done.returncode, "ZeroDivisionError" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["libsumo", "traci"])
+def test_an_interrupt_does_not_wait_for_the_next_instant(name, ahead, sumocfg, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    far = {"interval": 3600, "sumo_options": ["--summary-output", str(tmp_path / "summary.xml")]}
+    config = sumocfg(FLOWS.format(end=10**6), step_length=0.01)
+    with pytest.raises(KeyboardInterrupt):
+        bridge.run(config, backend=name, out=tmp_path / "run", progress=interrupt, **far)
+    assert float(ElementTree.parse(tmp_path / "summary.xml").getroot()[-1].get("time")) < 3600
 
 
 def test_a_plug_in_that_imports_libsumo_finds_it_at_the_same_instant(sumocfg, tmp_path):

@@ -93,6 +93,16 @@ def test_by_default_only_moving_motor_vehicles_take_part(watch, sumocfg):
     assert set(watch(config, interval=4)[1].track("parker")) == {time for time in parker if time % 4 == 0}
 
 
+@pytest.mark.parametrize("interval", [1, 5])
+def test_a_vehicle_in_a_parking_area_on_the_road_takes_part(interval, watch, sumocfg):
+    area = '<parkingArea id="p" lane="A0B0_0" startPos="40" endPos="70" roadsideCapacity="1" onRoad="true"/>'
+    stop = '<route edges="A0B0 B0C0"/><stop parkingArea="p" duration="8"/>'
+    trip = f'<vehicle id="a" depart="1" departPos="stop">{stop}</vehicle>'
+    config = sumocfg(trip, additional_files="area.xml", end=21)
+    (config.parent / "area.xml").write_text(f"<additional>{area}</additional>", encoding="utf-8")
+    assert list(watch(config, interval=interval)[1].track("a")) == list(range(interval, 21, interval))
+
+
 def test_a_vehicle_that_parks_shows_as_isolated(sumocfg, tmp_path):
     sumo, roles = import_libsumo(), {}
     sumo.start(plain_sumo("-c", sumocfg(ODD)))
