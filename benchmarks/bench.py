@@ -61,7 +61,7 @@ class Bench:
         return median(measure(command, **variables) for _ in range(self.repeats))
 
     def against_plain(
-        self, label: str, config: Path, commands: Mapping[str, Command], group: int = 1
+        self, label: str, config: Path, commands: Mapping[str, Command], group: int = 2
     ) -> None:
         """A machine's speed drifts, so each `group` of commands is set against the plain runs around it."""
         samples: dict[str, list[tuple[float, ...]]] = {name: [] for name in commands}

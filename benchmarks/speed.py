@@ -51,7 +51,7 @@ def radio(bench: Bench) -> None:
         "`--radio 80211p`, buildings": bench.run(config, radio="80211p"),
         "`--data`": bench.run(config, data=True),
     }
-    bench.against_plain("`berlin-kreuzberg`", config, commands)
+    bench.against_plain("`berlin-kreuzberg`", config, commands, group=1)
 
 
 def _backends(bench: Bench, cases: list[tuple[str, str, int | None, int]]) -> None:

@@ -15,6 +15,7 @@ import typer
 from bridge.children import collect_seldom
 from bridge.cli import commands
 from bridge.interrupts import Terminated, describe
+from bridge.mobility.live.standby import standing_by
 from clustering.errors import InputError, RunError
 
 
@@ -74,6 +75,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
     try:
-        build_app()(args=arguments[:split], obj=arguments[split + 1 :], prog_name="vanet-bridge")
+        with standing_by(arguments[:split]):
+            build_app()(args=arguments[:split], obj=arguments[split + 1 :], prog_name="vanet-bridge")
     finally:
         gc.freeze()  # Spares the interpreter a last collection of all that numba has loaded.

@@ -5,7 +5,6 @@ import typer
 
 from bridge.cli.commands.sweep import BundleOption
 from bridge.cli.options import ScenarioArgument, given, with_settings
-from bridge.mobility.live.standby import standing_by
 from bridge.settings.run import GROUPS
 
 
@@ -21,12 +20,11 @@ def command(
     **settings: Any,
 ) -> None:
     """Run engines on a scenario, and score them. Options after -- go to SUMO."""
-    values = given({"scenario": scenario, "sumo_options": context.obj, **settings})
-    with standing_by(values):
-        from bridge.cli.display import print_summary, progress_bar
-        from bridge.experiments.record import run_and_record
+    from bridge.cli.display import print_summary, progress_bar
+    from bridge.experiments.record import run_and_record
 
-        with progress_bar() as progress:
-            folder = run_and_record(values, out, overwrite, bundle, progress)
+    values = given({"scenario": scenario, "sumo_options": context.obj, **settings})
+    with progress_bar() as progress:
+        folder = run_and_record(values, out, overwrite, bundle, progress)
     print_summary(folder.summary())
     print(f"Results are in {folder.path}")

@@ -11,6 +11,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO
@@ -24,6 +25,7 @@ from bridge.mobility.live.simulator import Launch
 from clustering.errors import InputError, RunError
 
 _MOST_READINGS, _MOST_BYTES = 100, 16 * 2**20  # In one batch.
+_LEAST_GAP_S = 0.2  # Between batches: each stalls SUMO, and finds the caches of the parent's core cold.
 _LOADING_PATIENCE_S = 1.0
 
 
@@ -94,7 +96,7 @@ class _Host:
     def __init__(self, driver: Driver, requests: io.BufferedReader, answers: BinaryIO) -> None:
         self._driver, self._requests, self._answers = driver, requests, answers
         self._batch: list[bytes] = []
-        self._batch_bytes = 0
+        self._batch_bytes, self._due = 0, 0.0
         self._arrived_ms: dict[str, int] = {}
         self._failure: RunError | None = None
         self._watcher = ThreadPoolExecutor(1)
@@ -122,7 +124,7 @@ class _Host:
         if self._asked.done() and not self._asked.result():
             raise EOFError
         is_full = len(self._batch) >= _MOST_READINGS or self._batch_bytes >= _MOST_BYTES
-        if self._batch and (is_full or self._asked.done()):
+        if self._batch and (is_full or (self._asked.done() and time.monotonic() > self._due)):
             self._answer(more=True)
 
     def _request(self) -> Any:
@@ -141,7 +143,7 @@ class _Host:
     def _answer(self, more: bool) -> None:
         late = self._request()
         _dump((self._batch, more), self._answers)
-        self._batch, self._batch_bytes = [], 0
+        self._batch, self._batch_bytes, self._due = [], 0, time.monotonic() + _LEAST_GAP_S
         self._write(late)
 
     def _write(self, late: list[tuple[int, Changes]]) -> None:

@@ -2,11 +2,11 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from bridge import children
 
+_NEEDLESS = ("--help", "--lockstep", "--gui", "--connect")
 _waiting: list[children.Child] = []
 
 
@@ -16,10 +16,11 @@ def is_possible(backend: str | None) -> bool:
 
 
 @contextlib.contextmanager
-def standing_by(settings: Mapping[str, Any]) -> Iterator[None]:
-    """Have one ready for the run that the block makes with these settings, in case it is on SUMO."""
-    backend = settings.get("backend")
-    if is_possible(backend) and not any(map(settings.get, ("lockstep", "gui", "connect"))):
+def standing_by(words: Sequence[str]) -> Iterator[None]:
+    """Have one ready if this command line may need it. Parsing it first would lose a tenth of a second."""
+    parts = {part for word in words for part in word.split("=")}
+    backend = "traci" if "traci" in parts else None
+    if "run" in words[:1] and parts.isdisjoint(_NEEDLESS) and is_possible(backend):
         _waiting.append(_spawn(backend))
     try:
         yield
