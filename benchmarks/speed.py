@@ -3,7 +3,7 @@
     python benchmarks/speed.py [SECTION ...] [--repeats N]
 
 It needs the extracts berlin-mitte, baghdad, berlin-kreuzberg, berlin-centre and baghdad-karkh in
-$VANET_BRIDGE_MAPS. All sections take about 45 minutes with one repeat; run it on a quiet machine.
+$VANET_BRIDGE_MAPS. All sections take about an hour with one repeat; run it on a quiet machine.
 """
 
 import argparse
