@@ -21,11 +21,18 @@ ENDLESS = FLOWS.format(end=1_000_000)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
+def runs_sumo(process):
+    try:
+        name = process.name()
+    except psutil.NoSuchProcess:  # Xvfb starts brief processes of its own when a window closes.
+        return False
+    return "sumo" in name or ("python" in name.lower() and "live.ahead" in "".join(process.cmdline()))
+
+
 @pytest.fixture(autouse=True)
 def no_sumo_left():
     yield
-    left = psutil.Process().children(recursive=True)
-    assert not [each for each in left if "sumo" in each.name() or "live.ahead" in "".join(each.cmdline())]
+    assert not list(filter(runs_sumo, psutil.Process().children(recursive=True)))
 
 
 def assert_saved_partial(folder, stopped_by):
