@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
+from measure import print_row
 
 from bridge import SweepResult
 from bridge.experiments.statistics import mean_and_interval
@@ -308,7 +309,7 @@ def overview(
 
 def print_table(header: Sequence[str], rows: Iterator[list[str]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(row), "|")
+        print_row(*row)
     print()
 
 

@@ -21,12 +21,13 @@ class Driver:
         self.between_strides: Callable[[], None] = lambda: None
         try:
             self.probe = Probe(sumo.api, request, sumo.api.simulation.getEndTime())
-        except BaseException as error:
-            with contextlib.ExitStack() as afterwards:
-                afterwards.callback(sumo.close, orderly=False)
-                if isinstance(error, sumo.errors):
-                    raise not_started(sumo.reason(error)) from None
-                raise
+        except sumo.errors as error:
+            reason = sumo.reason(error)
+            sumo.close(orderly=False)
+            raise not_started(reason) from None
+        except BaseException:
+            sumo.close(orderly=False)
+            raise
         self.facts = self.probe.facts
         self._mid_message = False
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bridge.mobility.live.clients import Client
-from clustering.arrays import Floats
+from clustering.arrays import NONE, Floats
 
 _ROAD = ("vehicle_getLaneID", "vehicle_getLanePosition", "vehicle_getRouteIndex", "vehicle_getRouteID")
 _SIGNAL = tuple(
@@ -61,7 +61,7 @@ class SignalProbe:
     def __init__(self, client: Client) -> None:
         self._client = client
         self.ids: Sequence[str] = client.ask("trafficlight_getIDList")[0]
-        self._showing: list[tuple[str, int, str] | None] = [None] * len(self.ids)
+        self._showing: list[tuple[str, int, str]] = [("", NONE, "")] * len(self.ids)
         self._described: set[tuple[int, str, int]] = set()
 
     def read(self) -> SignalReading:
@@ -70,7 +70,7 @@ class SignalProbe:
         changes = [
             PhaseChange(signal, *now, self._phases(signal, *now[:2]))
             for signal, now in enumerate(self._showing)
-            if now and now != before[signal]
+            if now != before[signal]
         ]
         return SignalReading(phase_end_s, changes)
 
