@@ -3,13 +3,14 @@ import math
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bridge.report import drawing, markup, wording
 from bridge.report.content import Table
 from bridge.report.styles import styles_of
+from clustering.registry import built_in_names
 
 NAN = math.nan
 hostile = st.lists(st.sampled_from([*"\\|&$%#_{}~^<>[]*`'\"-!()x ", "\n", "&amp;", "<b>", "بغداد"])).map(
@@ -68,11 +69,19 @@ def test_long_labels_that_differ_at_the_end_stay_different():
     assert drawing.wrapped(f"{stem},k=1") != drawing.wrapped(f"{stem},k=2")
 
 
-def test_an_engine_looks_the_same_in_any_company():
+def test_an_engine_looks_the_same_among_those_of_other_colours():
     labels = ["sdpc", "ethgsc", "mine.py:Mine", "wca", "sdpc,search=pso"]
     together = styles_of(dict.fromkeys(labels, False))
     assert all(styles_of({label: False})[label] == together[label] for label in labels)
     assert together["sdpc"].line == {"color": "#0072B2", "marker": "o", "linestyle": "-", "markersize": 5}
+
+
+@given(st.lists(st.sampled_from(built_in_names()) | st.text("ab", min_size=1), unique=True, max_size=14))
+@example(["cwca", "iwca-like", "kmeans", "wca", "random"])
+def test_up_to_fourteen_engines_differ_in_colour_whatever_their_order(labels):
+    styles = styles_of(dict.fromkeys(labels, False))
+    assert len({style.colour for style in styles.values()}) == len(labels)
+    assert styles == styles_of(dict.fromkeys(reversed(labels), False))
 
 
 def test_fifty_engines_differ_in_colour_or_marker():
