@@ -21,6 +21,7 @@ from bridge.plan import GivenEngines
 from bridge.session import Progress
 from clustering.arrays import Floats, Ints
 from clustering.errors import InputError, RunError
+from clustering.options import split_spec
 from clustering.snapshot import Snapshot
 
 MOBILITY, NODES, HEADS, RUN = "mobility.tcl", "nodes.csv", "heads.csv", "run"
@@ -35,6 +36,10 @@ def export_ns3(
     **settings: Any,
 ) -> Path:
     """Run as `run` does, into `out/run`, and write `mobility.tcl`, `nodes.csv` and `heads.csv` beside it."""
+    if split_spec(os.fspath(scenario or ""))[0] == "iot-cell":
+        raise InputError(
+            "The devices of iot-cell do not move, so there is no trace. Give a scenario that moves."
+        )
     folder, exporter = Path(out), sumo_install.home() / "tools" / "traceExporter.py"
     if present := [name for name in (MOBILITY, NODES, HEADS) if (folder / name).exists()]:
         raise InputError(f"{folder} already has {present[0]}. Give another folder.")
