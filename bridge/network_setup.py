@@ -1,6 +1,7 @@
 """From settings to the link model, and to the observers of what travels over clusters."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,8 +23,8 @@ from clustering.view import NETWORK_COLUMNS, Rules
 if TYPE_CHECKING:
     from clustering.links.walls import Walls
 
-PROVIDED_COLUMNS = frozenset(NETWORK_COLUMNS)
 _RADIO_ONLY = ("shadowing", "beacon_rate", "beacon_bytes", "buildings", "jammer", "hello_timeout")
+_ALSO_OF_THE_RADIO = ("tx_power", "hello_rate")
 
 
 def build_network(
@@ -37,6 +38,29 @@ def build_network(
         return [*faults, *_accounts(settings, engine), *([Balance()] if settings.balance else [])]
 
     return _link_model(settings, traffic, rules), observers
+
+
+def idle_settings(settings: RunSettings, engines: Iterable[Engine]) -> set[str]:
+    """Those given that only the radio or the accounts would read, in a run that lacks them."""
+    if settings.messages or settings.wants_data or any(map(_reads_accounts, engines)):
+        return set()
+    return {
+        "hello_bytes",
+        *(_ALSO_OF_THE_RADIO if settings.radio == "disc" else ()),
+    } & settings.model_fields_set
+
+
+def warn_of_idle(names: Iterable[str]) -> None:
+    """They are no error, as a script or a sweep may give them to runs with and without a radio."""
+    for name in sorted(names):
+        cure = "--radio 80211p, --messages" if name in _ALSO_OF_THE_RADIO else "--messages"
+        logging.getLogger(__name__).warning(
+            "--%s has no effect without %s or --data.", name.replace("_", "-"), cure
+        )
+
+
+def _reads_accounts(engine: Engine) -> bool:
+    return any(name in engine.needs for name in NETWORK_COLUMNS)
 
 
 def _link_model(settings: RunSettings, traffic: Traffic, rules: Rules) -> LinkModel:
@@ -95,7 +119,7 @@ def _failure(settings: RunSettings, traffic: Traffic) -> Failure | None:
 
 def _accounts(settings: RunSettings, engine: Engine) -> list[Observer]:
     """What an engine needs must not change the columns that it is compared on, so it may get two."""
-    needed = not PROVIDED_COLUMNS.isdisjoint(engine.needs)
+    needed = _reads_accounts(engine)
     if not (needed or settings.messages or settings.wants_data):
         return []
     from clustering.network.accounts import Accounts

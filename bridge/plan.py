@@ -1,7 +1,6 @@
 """All that can be checked and loaded before any traffic starts."""
 
 import difflib
-import logging
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from bridge.mobility.source import COLUMNS, PARAMETER_PREFIX
 from bridge.named_files import file_hashes
-from bridge.network_setup import PROVIDED_COLUMNS
+from bridge.network_setup import idle_settings, warn_of_idle
 from bridge.settings.run import RunSettings
 from clustering import plugins
 from clustering.attributes import Attributes, default_distributions
@@ -18,6 +17,7 @@ from clustering.errors import InputError, unknown_name
 from clustering.metrics.observer import Metric
 from clustering.metrics.referee import Referee
 from clustering.registry import create_engines
+from clustering.view import NETWORK_COLUMNS
 
 GivenEngines = str | Engine | Iterable[str | Engine] | Mapping[str, Engine]
 GivenMetrics = str | Metric | Iterable[str | Metric] | Mapping[str, Metric]
@@ -36,16 +36,7 @@ class Plan:
     """The SHA-256 of each of the user's files, other than the scenario's."""
 
     def warn_of_idle_settings(self) -> None:
-        """They are no error, as a script or a sweep may give them to runs with and without a radio."""
-        settings = self.settings
-        needed = any(not PROVIDED_COLUMNS.isdisjoint(engine.needs) for engine in self.engines.values())
-        if needed or settings.messages or settings.wants_data:
-            return
-        idle = {"hello_bytes", *(("tx_power", "hello_rate") if settings.radio == "disc" else ())}
-        for name in sorted(idle & settings.model_fields_set):
-            logging.getLogger(__name__).warning(
-                "--%s has no effect here without --messages or --data.", name.replace("_", "-")
-            )
+        warn_of_idle(idle_settings(self.settings, self.engines.values()))
 
 
 def make_plan(values: Mapping[str, Any]) -> Plan:
@@ -117,7 +108,7 @@ def _load_attributes(settings: RunSettings, engines: Collection[Engine]) -> Attr
         # Otherwise the engine would go on drawing from its default distribution, unnoticed.
         if meant := difflib.get_close_matches(name.lower(), defaults, 1, 0.75):
             raise InputError(f"No engine reads the attribute {name!r}. Did you mean {meant[0]!r}?")
-    for name in drawn.keys() & {*COLUMNS, *PROVIDED_COLUMNS}:
+    for name in drawn.keys() & {*COLUMNS, *NETWORK_COLUMNS}:
         raise InputError(f"{name!r} is an input that the bridge supplies. Give the attribute another name.")
     return Attributes(settings.seed, defaults | drawn, listed)
 
@@ -127,7 +118,7 @@ def _needs(
 ) -> frozenset[str]:
     """A metric may have `needs` too, but none of the columns that are kept apart per engine."""
     asking: list[tuple[str, object, Collection[str]]] = [
-        *((f"engine {label!r}", engine, PROVIDED_COLUMNS) for label, engine in engines.items()),
+        *((f"engine {label!r}", engine, NETWORK_COLUMNS) for label, engine in engines.items()),
         *((f"metric {name!r}", metric, ()) for name, metric in metrics.items()),
     ]
     needs = set()

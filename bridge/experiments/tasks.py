@@ -17,6 +17,7 @@ from numba.core import event
 from bridge.experiments import inputs, packing, plugin_reads
 from bridge.experiments.job import Job
 from bridge.named_files import is_sumo_output, with_sumo_files_renamed
+from bridge.network_setup import idle_settings, warn_of_idle
 from bridge.outputs import layout
 from bridge.paths import cache_folder
 from bridge.plan import make_plan
@@ -30,6 +31,8 @@ def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:
     scenarios: dict[str, dict[str, str]] = {}
     files: dict[str, dict[str, str]] = {}
     hashes = []
+    idle: set[str] = set()
+    in_effect: set[str] = set()
     for job in (Job(**fields) for fields in jobs):
         if job.packed:
             packing.verify(job)
@@ -39,7 +42,10 @@ def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:
         place = json.dumps([job.settings.get("scenario"), job.settings.get("bbox")])
         with _working_in(job.folder):
             if but_seed not in files:
-                files[but_seed] = make_plan(job.settings).inputs
+                plan = make_plan(job.settings)
+                files[but_seed], unread = plan.inputs, idle_settings(plan.settings, plan.engines.values())
+                idle |= unread
+                in_effect |= job.settings.keys() - unread
             if place not in scenarios:
                 scenarios[place] = inputs.scenario_hashes(job.settings)
         if portable:
@@ -47,6 +53,7 @@ def inspect(jobs: list[dict[str, Any]], portable: bool) -> list[dict[str, str]]:
         hashes.append(scenarios[place] | files[but_seed])
         if job.inputs:
             inputs.refuse_changed(hashes[-1], job.inputs, "the original ran", "Restore it, or run anew.")
+    warn_of_idle(idle - in_effect)
     return hashes
 
 

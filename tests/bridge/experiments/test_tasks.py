@@ -10,6 +10,7 @@ import pytest
 import bridge
 from bridge.experiments import plugin_reads, tasks
 from bridge.experiments.cluster import Cluster, run_remotely
+from bridge.experiments.experiment import load
 from bridge.experiments.job import Job
 
 FILES = {
@@ -127,3 +128,10 @@ def test_a_packed_job_notes_what_a_plugin_reads_outside_it(job, tmp_path):
     (job.inputs,) = tasks.inspect([vars(job) | {"inputs": {}}], portable=True)
     tasks.run(tasks.pack(vars(job), str(tmp_path / "store"), []), str(tmp_path / "out"))
     assert list(bridge.Result(tmp_path / "out").manifest["plugin_reads"]) == [str(tmp_path / "sign")]
+
+
+@pytest.mark.parametrize(("radios", "warnings"), [(["disc"], 1), (["disc", "80211p"], 0)])
+def test_a_setting_is_named_if_it_has_no_effect_in_any_cell(radios, warnings, caplog):
+    cells = load({"scenario": "random-waypoint", "radio": radios, "tx_power": [0, 30]}, {}).cells
+    tasks.inspect([vars(cell.job) for cell in cells], portable=False)
+    assert caplog.text.count("--tx-power has no effect without --radio 80211p") == warnings
