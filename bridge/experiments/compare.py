@@ -102,14 +102,17 @@ def _unshared(kind: str, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> 
 def _agree(value: Any, reference: Any, rtol: float, atol: float) -> bool:
     if value == reference or _text(value) == _text(reference) == "empty":
         return True
-    numbers = all(isinstance(each, int | float) and math.isfinite(each) for each in (value, reference))
-    return numbers and abs(value - reference) <= atol + rtol * abs(reference)
+    return _finite(value, reference) and abs(value - reference) <= atol + rtol * abs(reference)
 
 
 def _contrast(value: Any, reference: Any) -> str:
-    numbers = all(isinstance(each, int | float) and math.isfinite(each) for each in (value, reference))
-    share = f" ({100 * (value - reference) / abs(reference):+.3g}%)" if numbers and reference else ""
+    relative = _finite(value, reference) and reference
+    share = f" ({100 * (value - reference) / abs(reference):+.3g}%)" if relative else ""
     return f"{_text(value)}, not {_text(reference)}{share}"
+
+
+def _finite(*values: Any) -> bool:
+    return all(isinstance(each, int | float) and math.isfinite(each) for each in values)
 
 
 def _text(value: Any) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -173,6 +172,4 @@ class SweepFolder:
             "failed": failed,
             "cells": cells,
         }
-        layout.write_whole(
-            self.path / layout.MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
-        )
+        layout.write_manifest(self.path, manifest)

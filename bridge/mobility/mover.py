@@ -16,6 +16,7 @@ class Mover(Source):
     """A fixed population with no roads. `ids` are those of its `vehicles` that take part, in key order."""
 
     kind = "synthetic"
+    range_m = 300.0
 
     def __init__(self, settings: RunSettings, needs: Collection[str], timing: Timing, vehicles: int) -> None:
         if needs:

@@ -11,8 +11,8 @@ from clustering.errors import InputError
 from clustering.fleet import Fleet
 from clustering.snapshot import Snapshot
 from clustering.step import Outcome
+from clustering.view import Rules
 
-DEFAULT_RANGE_M = 200.0
 COLUMNS = ("road", "signals", "acceleration", "type", "class")
 """What an engine may need of the traffic, besides `parameter:KEY`."""
 PARAMETER_PREFIX = "parameter:"
@@ -23,7 +23,7 @@ class Traffic:
 
     kind: str
     """For the manifest: `libsumo`, `traci`, `trace` or `synthetic`."""
-    range_m = DEFAULT_RANGE_M
+    range_m = Rules.range_m
     """The radio range, unless the user sets one."""
     network: Path | None = None
     own_projection = False

@@ -141,8 +141,12 @@ def _report_files(folder: Path) -> list[str]:
 
 def amend_manifest(folder: Path, **entries: object) -> None:
     """Add to a finished run's manifest."""
-    manifest = json.loads((folder / MANIFEST).read_bytes()) | entries
-    write_whole(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
+    write_manifest(folder, json.loads((folder / MANIFEST).read_bytes()) | entries)
+
+
+def write_manifest(folder: Path, manifest: Mapping[str, object]) -> None:
+    """An engine's parameter may be any object, and is then recorded by its `repr`."""
+    write_whole(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False, default=repr) + "\n")
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -123,8 +123,7 @@ class RunFolder:
             file.writelines(self._timeline)
         self._timeline.clear()
         write_table(self.path / layout.SUMMARY, self.summary())
-        manifest = json.dumps(self._manifest(stopped_by), indent=1, ensure_ascii=False, default=repr)
-        layout.write_whole(self.path / layout.MANIFEST, manifest + "\n")
+        layout.write_manifest(self.path, self._manifest(stopped_by))
         self._saved = time.perf_counter()
 
     def _manifest(self, stopped_by: str | None) -> dict[str, Any]:

@@ -33,8 +33,6 @@ class Cell(Options):
 class IotCell(Mover):
     """A device is active for a fixed time from each report, whatever becomes of it: so for every engine."""
 
-    range_m = 300.0
-
     def __init__(self, settings: RunSettings, cell: Cell, needs: Collection[str]) -> None:
         warmup_s = _WARMUP_S if settings.warmup is None else settings.warmup
         timing = Timing.plan(PERIOD_MS / 1000, warmup_s, settings.duration or _DURATION_S)

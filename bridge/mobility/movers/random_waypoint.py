@@ -29,8 +29,6 @@ class Terrain(Options):
 class RandomWaypoint(Mover):
     """Each node goes straight to a random point at a random speed, rests, and picks the next."""
 
-    range_m = 300.0
-
     def __init__(self, settings: RunSettings, terrain: Terrain, needs: Collection[str]) -> None:
         count = settings.vehicles or _NODES
         timing = Timing.plan(settings.interval, settings.warmup, settings.duration or _DURATION_S)

@@ -31,8 +31,6 @@ class Airspace(Options):
 class UavSwarm(Mover):
     """Each keeps its speed, and turns towards a waypoint as hard as it can. The paper gives no paths."""
 
-    range_m = 300.0
-
     def __init__(self, settings: RunSettings, airspace: Airspace, needs: Collection[str]) -> None:
         count = settings.vehicles or _NODES
         timing = Timing.plan(settings.interval, settings.warmup, settings.duration or _DURATION_S)
