@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clustering.engine import Engine
 from clustering.fleet import Fleet
 from clustering.links.disc import Disc
 from clustering.step import Arena
@@ -20,6 +21,13 @@ def view_of(vehicles, **rules):
     snapshot, rules = snapshot_of(vehicles), Rules(**rules)
     nobody = np.full(len(snapshot), -1)
     return View(snapshot, Disc(rules.range_m).connect(snapshot)[1], rules, nobody, nobody)
+
+
+class First(Engine):
+    """Puts everyone under the first vehicle."""
+
+    def assign(self, view):
+        return view.assignment(np.zeros(len(view), int))
 
 
 class World:

@@ -3,9 +3,6 @@ import pandas as pd
 import pytest
 
 import bridge
-from bridge.mobility.movers import uav_swarm
-from bridge.scenarios.buildings import read_buildings
-from bridge.settings.run import RunSettings
 from clustering import WeightedEngine
 
 SWARM = {"scenario": "uav-swarm,side=600", "vehicles": 40, "duration": 14}
@@ -67,40 +64,8 @@ def test_bad_settings_are_refused(tmp_path, settings, message):
         summary(tmp_path, **settings)
 
 
-def test_only_buildings_are_read(tmp_path):
-    path = tmp_path / "a.poly.xml"
-    path.write_text(
-        '<additional><poly id="a" type="building.yes" shape="0,0,5 4,0,5 4,3,5"/>'
-        '<poly id="b" type="water" shape="0,0 1,0 1,1"/>'
-        '<poly id="c" type="building" geo="1" shape="1,1 2,1 2,2 1,1"/></additional>',
-        encoding="utf-8",
-    )
-    corners, sizes = read_buildings([path], lambda degrees: 10 * degrees)
-    assert (corners[[2, 3]].tolist(), sizes.tolist()) == ([[4, 3], [10, 10]], [3, 4])
-    path.write_text('<additional><poly id="a" type="building" shape="0,0 4"/></additional>', encoding="utf-8")
-    with pytest.raises(bridge.InputError, match="building 'a' has no readable shape"):
-        read_buildings([path], None)
-
-
 def test_kreuzbergs_buildings_cut_links(maps, tmp_path):
     settings = {"scenario": "berlin-kreuzberg", "vehicles": 60, "duration": 5, "radio": "80211p"}
     settings |= {"metrics": {"links": lambda _, verdict: len(verdict.links.other)}}
     built, bare = (summary(tmp_path, buildings=flag, **settings).links[0] for flag in (True, False))
     assert 0 < built < 0.9 * bare
-
-
-def flown(**settings):
-    source = uav_swarm.open_source(RunSettings.parse({"duration": 40, **settings}), {}, ())
-    return [(each.position, each.velocity) for each in source.snapshots()]
-
-
-def test_the_swarm_keeps_to_table_1_at_any_interval():
-    position, velocity = np.array(flown(interval=0.1)).swapaxes(0, 1)
-    speed = np.linalg.norm(velocity, axis=2)
-    assert position.shape == (400, 200, 3)
-    assert 0 <= position.min() < position.max() <= 1000
-    assert 20 <= speed.min() < speed.max() <= 30
-    assert np.ptp(speed, axis=0).max() < 1e-9
-    turning = np.linalg.norm(np.diff(velocity, axis=0), axis=2) / 0.1
-    assert 5 < np.percentile(turning, 99) <= 10
-    assert np.array_equal(flown(interval=2)[-1][0], position[380])

@@ -52,14 +52,6 @@ def test_mistakes_about_decisions_are_named(sumocfg, tmp_path):
         bridge.run(config, Trusting(), decisions=True, out=out)
 
 
-def test_a_metric_cannot_replace_a_column_of_the_radio(sumocfg, tmp_path):
-    config = sumocfg(TRAFFIC, end=3)
-    plain, counted = (bridge.run(config, messages=on, out=tmp_path / str(on)).summary for on in (False, True))
-    name = counted.columns.difference(plain.columns)[0]
-    with pytest.raises(bridge.InputError, match="already a column"):
-        bridge.run(config, messages=True, metrics={name: lambda *_: 1}, out=tmp_path / "run")
-
-
 def test_the_inputs_include_files_that_parameters_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = (

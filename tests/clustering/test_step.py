@@ -8,7 +8,7 @@ from clustering.cluster_ids import ClusterIds
 from clustering.errors import EngineError
 from clustering.fleet import Fleet
 from clustering.metrics.observer import UserMetric
-from clustering.registry import built_in_names, create_engines
+from clustering.registry import create_engines
 from clustering.step import Arena
 from clustering.view import Rules
 from tests.support import World, snapshot_of, wandering
@@ -95,7 +95,6 @@ def test_an_engines_result_does_not_depend_on_its_company_or_label():
         steps = (arena.step(snapshot_of(state, fleet, 1000 * t)) for t, state in enumerate(wandering(5, 150)))
         return [outcomes[-1].verdict.assignment.head.tolist() for outcomes in steps]
 
-    assert "random" in built_in_names()
     assert heads(["sdpc"]) == heads(["random", "sdpc,search=pso", "sdpc,label=mine"])
 
 

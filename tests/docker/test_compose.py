@@ -1,7 +1,7 @@
 import tomllib
 from pathlib import Path
 
-import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -9,7 +9,6 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_only_the_screen_is_published_and_only_on_loopback():
-    yaml = pytest.importorskip("yaml")
     compose = yaml.safe_load((ROOT / "docker" / "compose.yaml").read_bytes())
     services = compose["services"]
     ports = {name: service["ports"] for name, service in services.items() if "ports" in service}

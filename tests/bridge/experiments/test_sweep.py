@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 
 import psutil
@@ -12,6 +11,7 @@ import pytest
 import bridge
 from bridge.experiments import job
 from bridge.outputs import layout
+from tests.sumo_support import COMMAND, wait_until
 
 PLUGIN = """
 import os, time
@@ -40,7 +40,6 @@ seeds = [1, 2]
 warmup = 8
 duration = 8
 """
-COMMAND = [sys.executable, "-m", "bridge"]
 
 
 def write_project(folder):
@@ -54,13 +53,9 @@ def tables(folder):
     return [(folder / name).read_bytes() for name in ("results.csv", "aggregate.csv")]
 
 
-def ends(process):
+def has_ended(process):
     with contextlib.suppress(psutil.NoSuchProcess):
-        for _ in range(1000):
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return True
-            time.sleep(0.02)
-        return False
+        return process.status() == psutil.STATUS_ZOMBIE
     return True
 
 
@@ -122,7 +117,7 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(reference, experiment, tmp_
         with pytest.raises(bridge.InputError, match="Another sweep"):
             bridge.sweep(experiment, tmp_path / "out", jobs=1)
         parent.kill()
-    assert ends(worker)
+    wait_until(lambda: has_ended(worker), 20)
     resumed = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "3 to run, 1 kept" in resumed.stderr
     assert tables(tmp_path / "out") == tables(reference.folder)
@@ -130,7 +125,8 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(reference, experiment, tmp_
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")
 def test_a_cluster_gives_the_same_tables(reference, experiment, tmp_path):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     elsewhere = {"VANET_BRIDGE_CACHE": str(tmp_path / "its-own-cache")}
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=elsewhere

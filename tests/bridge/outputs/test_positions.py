@@ -4,13 +4,7 @@ import numpy as np
 import pytest
 
 from bridge.outputs import positions
-from clustering.engine import Engine
-from tests.support import World, wandering
-
-
-class First(Engine):
-    def assign(self, view):
-        return view.assignment(np.zeros(len(view), int))
+from tests.support import First, World, wandering
 
 
 @pytest.mark.parametrize(("budget", "stride"), [(10_000, 1), (400, 4), (10, 64)])

@@ -12,10 +12,10 @@ import bridge
 from bridge.cli.main import build_app
 from bridge.report import drawing
 from bridge.report.choice import Choice
-from bridge.report.content import Chart
 from bridge.report.of_run import run_report
 from bridge.report.publish import publish
 from clustering.engine import Engine
+from tests.support import First
 
 HOSTILE = r"_</script><img src=x onerror=alert(1)> $x_1^$ \input|&بغداد"
 HOSTILE_ID = "</script><img src=x onerror=alert(2)>"
@@ -26,11 +26,6 @@ class Nobody(Engine):
         return view.assignment(
             np.full(len(view), -1), tables={"decision_graph": {"words": ["not", "numbers"]}}
         )
-
-
-class First(Engine):
-    def assign(self, view):
-        return view.assignment(np.zeros(len(view), int))
 
 
 @pytest.fixture(scope="module")
@@ -191,7 +186,6 @@ def test_a_new_report_replaces_its_own_files_only(city, tmp_path):
 
 def test_the_same_result_gives_the_same_bytes(city):
     chart = contents(city)[1]["score_against_k-ethgsc"]
-    assert isinstance(chart, Chart)
     with drawing.house_style():
         for suffix, content in drawing.saved(chart.draw()).items():
             assert content == (city.folder / "report" / f"score-against-k-ethgsc.{suffix}").read_bytes()

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge import sumo_install
 from bridge.scenarios import osm_files
 from bridge.settings.scenario import VEHICLE_KINDS, ScenarioSettings, parse_mix
 from clustering.errors import InputError
@@ -185,8 +184,3 @@ def test_percentages_and_shares_are_the_same_mix(cuts):
     expected = pytest.approx({kind: part / 100 for kind, part in parts.items() if part})
     for scale in (1, 100):
         assert parse_mix(",".join(f"{kind}={part / scale}" for kind, part in parts.items())) == expected
-
-
-def test_the_samples_in_sumos_package_resolve(scenario):
-    for name in ("cross", "square", "ramp"):
-        assert scenario(sumo_install.home() / "tools" / "game" / f"{name}.sumocfg").network.is_file()

@@ -236,3 +236,9 @@ def test_wrong_files_are_named_for_what_they_are(town, berlin, play, tmp_path):
         play(town / "fcd.xml", ["road"], net=str(berlin / "network.net.xml"))
     with pytest.raises(InputError, match="--coordinates does not apply"):
         play(town / "s.sumocfg", coordinates="metres")
+
+
+def test_fcd_needs_no_suffix(tmp_path, play):
+    vehicle = '<vehicle id="a" x="500" y="0"/>'
+    (tmp_path / "fcd").write_text(f'<fcd-export><timestep time="0">{vehicle}</timestep></fcd-export>')
+    assert play(tmp_path / "fcd")[0][0].ids.tolist() == ["a"]

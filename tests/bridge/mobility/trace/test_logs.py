@@ -205,12 +205,6 @@ def test_rare_fixes_and_slow_movers_pass_if_their_units_are_right(log):
     assert log(slow, interval=1000)[-1].speed == pytest.approx([0.01225, 0.01225])
 
 
-def test_fcd_needs_no_suffix(tmp_path, play):
-    vehicle = '<vehicle id="a" x="500" y="0"/>'
-    (tmp_path / "fcd").write_text(f'<fcd-export><timestep time="0">{vehicle}</timestep></fcd-export>')
-    assert play(tmp_path / "fcd")[0][0].ids.tolist() == ["a"]
-
-
 def test_given_speed_and_heading_are_used(log):
     text = CLEAN.replace("\n", ",36,80\n").replace("y,36,80", "y,Speed (km/h),course")
     first = log(text)[0]
