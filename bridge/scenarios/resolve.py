@@ -44,6 +44,12 @@ def resolve(settings: ScenarioSettings) -> SumoScenario:
     return _from_file(_existing_file(settings.scenario), settings)
 
 
+def is_configuration(scenario: str) -> bool:
+    """Whether `resolve` takes it for a user's `.sumocfg`, which has its own traffic."""
+    names = {DOWNLOAD, "highway", "grid", *map(str.lower, recipes.names())}
+    return split_spec(scenario)[0].lower() not in names and _kind(_existing_file(scenario)) == "configuration"
+
+
 def _existing_file(text: str) -> Path:
     try:
         path = Path(text).expanduser().absolute()

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bridge.mobility.sources import is_trace
+from bridge.mobility.sources import is_trace, mover_names
 from bridge.outputs.tables import write_table
+from bridge.scenarios.resolve import is_configuration
 from bridge.settings.training import TrainingSettings
 from bridge.training.samples import Samples, gather
 from bridge.version import versions
@@ -80,7 +81,8 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _keeps_its_demand(scenario: str) -> bool:
-    return is_trace(scenario) or scenario.lower().endswith((".sumocfg", ".cfg", ".sumocfg.xml"))
+    is_mover = split_spec(scenario)[0] in mover_names()
+    return not is_mover and (is_trace(scenario) or is_configuration(scenario))
 
 
 def _check(settings: TrainingSettings, folder: Path, overwrite: bool) -> None:

@@ -10,6 +10,7 @@ from bridge.training import fitting
 from bridge.training.samples import LinkWatch, Samples, gather
 from clustering.engines.direct import Direct
 from clustering.engines.ecfsa.network import SHIPPED, Network
+from tests.sumo_support import TRAFFIC
 from tests.support import World
 
 TINY = {"scenarios": "random-waypoint", "vehicles": 30, "runs": 1, "duration": 14, "epochs": 3}
@@ -50,6 +51,15 @@ def test_training_repeats_and_its_weights_run(tmp_path):
     assert bridge.run("random-waypoint", engine, duration=5, out=tmp_path / "run").summary.coverage[0] > 0.9
     with pytest.raises(bridge.InputError, match="--overwrite"):
         bridge.train(tmp_path / "api", **TINY)
+
+
+@pytest.mark.parametrize("name", ["", "town.xml"])
+def test_a_configuration_keeps_its_demand_however_it_is_named(sumocfg, tmp_path, name):
+    config = sumocfg(TRAFFIC)
+    if name:
+        config.rename(config.with_name(name))
+    errors = bridge.train(tmp_path / "out", **TINY | {"scenarios": config.parent / name})
+    assert errors.samples[0] > 0
 
 
 @pytest.mark.parametrize(
