@@ -177,30 +177,6 @@ class RoadAhead:
             frozen(values)
 
     @classmethod
-    def from_routes(
-        cls,
-        network: RoadNetwork,
-        lane: ArrayLike,
-        lane_position: ArrayLike,
-        routes: Sequence[Sequence[int]],
-        signals: Signals | None = None,
-    ) -> Self:
-        """From each row's edges, starting with its lane's. To copy less, call the class with a pool."""
-        sizes = np.fromiter(map(len, routes), np.int64, len(routes))
-        if not sizes.all():
-            raise InputError("A route is empty: it must hold at least the edge that its vehicle is on.")
-        pool, end = np.fromiter(chain.from_iterable(routes), np.int64), np.cumsum(sizes)
-        return cls(
-            network,
-            np.array(lane, np.int64),
-            np.array(lane_position, np.float64),
-            pool,
-            end - sizes,
-            end,
-            signals,
-        )
-
-    @classmethod
     def straight(cls, snapshot: Snapshot, block_m: float = 200.0, blocks: int = 10) -> Self:
         """For traffic with no map: each vehicle gets a road of its own along its heading, with no signals.
 

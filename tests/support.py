@@ -5,6 +5,7 @@ import numpy as np
 from clustering.engine import Engine
 from clustering.fleet import Fleet
 from clustering.links.disc import Disc
+from clustering.roads import RoadAhead
 from clustering.step import Arena
 from clustering.view import Rules, View
 
@@ -21,6 +22,12 @@ def view_of(vehicles, **rules):
     snapshot, rules = snapshot_of(vehicles), Rules(**rules)
     nobody = np.full(len(snapshot), -1)
     return View(snapshot, Disc(rules.range_m).connect(snapshot)[1], rules, nobody, nobody)
+
+
+def road_of(network, lane, lane_position, routes, signals=None):
+    """The road ahead from each row's edges, starting with its lane's."""
+    bounds, place = np.cumsum([0, *map(len, routes)]), np.array(lane_position, float)
+    return RoadAhead(network, np.array(lane), place, np.concatenate(routes), bounds[:-1], bounds[1:], signals)
 
 
 class First(Engine):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from clustering.errors import InputError
 from clustering.fleet import Fleet
 from clustering.roads import RoadAhead, RoadNetwork, RoutePool, Turn
-from tests.support import snapshot_of
+from tests.support import road_of, snapshot_of
 
 # Edge 0 comes from the west into a crossroads; 1 leaves east, 2 north, 3 south and 4 west.
 CROSSROADS = RoadNetwork.of_segments(
@@ -15,9 +15,7 @@ CROSSROADS = RoadNetwork.of_segments(
 
 
 def test_what_lies_ahead_at_a_crossroads():
-    road = RoadAhead.from_routes(
-        CROSSROADS, [0] * 5, [10, 20, 30, 40, 50], [[0, 1], [0, 2], [0, 3], [0, 4, 0], [0]]
-    )
+    road = road_of(CROSSROADS, [0] * 5, [10, 20, 30, 40, 50], [[0, 1], [0, 2], [0, 3], [0, 4, 0], [0]])
     assert road.distance_to_junction.tolist() == [90, 80, 70, 60, 50]
     assert road.turn.tolist() == [Turn.STRAIGHT, Turn.LEFT, Turn.RIGHT, Turn.BACK, -1]
     assert road.next_edge.tolist() == [1, 2, 3, 4, -1]
@@ -26,7 +24,7 @@ def test_what_lies_ahead_at_a_crossroads():
 
 
 def test_a_parked_vehicle_keeps_its_place_on_the_edge():
-    road = RoadAhead.from_routes(CROSSROADS, [-1], [25], [[0, 2]])
+    road = road_of(CROSSROADS, [-1], [25], [[0, 2]])
     assert (road.edge[0], road.distance_to_junction[0], road.in_junction[0]) == (0, 75, False)
 
 
@@ -36,10 +34,8 @@ def test_only_adjoining_edges_have_a_connection():
 
 
 def test_what_is_missing_is_named():
-    with pytest.raises(InputError, match="route is empty"):
-        RoadAhead.from_routes(CROSSROADS, [0], [0], [[]])
     with pytest.raises(InputError, match="list 'signals'"):
-        _ = RoadAhead.from_routes(CROSSROADS, [0], [0], [[0]]).light
+        _ = road_of(CROSSROADS, [0], [0], [[0]]).light
 
 
 def test_straight_roads_run_through_each_vehicle_along_its_heading():

@@ -13,8 +13,8 @@ from clustering.engines.parts.density import distances
 from clustering.engines.vmasc import relative_mobility
 from clustering.errors import InputError
 from clustering.registry import create_engine
-from clustering.roads import RoadAhead, RoadNetwork
-from tests.support import World, snapshot_of, view_of
+from clustering.roads import RoadNetwork
+from tests.support import World, road_of, snapshot_of, view_of
 
 
 def world_of(spec, **rules):
@@ -155,7 +155,7 @@ def test_jcv_like_groups_by_the_way_through_the_junction(spec, last):
     along, exits = [300, 310, 320, 330, 340, 305], [1, 1, 1, 2, 2, 3]
     world = world_of(spec)
     snapshot = snapshot_of(line(**dict(zip("abcdef", along, strict=True))))
-    road = RoadAhead.from_routes(network, [0] * 6, along, [[0, edge] for edge in exits])
+    road = road_of(network, [0] * 6, along, [[0, edge] for edge in exits])
     (outcome,) = world.arena.step(dataclasses.replace(snapshot, road_ahead=road))
     assert outcome.verdict.claimed_head.tolist() == [1, 1, 1, 3, 3, last]
 

@@ -15,8 +15,8 @@ from clustering.engines.ethgsc.cluster_graph import links_within
 from clustering.engines.ethgsc.partition import calinski_harabasz, spectral_labels
 from clustering.engines.ethgsc.roadside import betweenness, site_roadside_units
 from clustering.links.disc import within
-from clustering.roads import RoadAhead, RoadNetwork
-from tests.support import view_of
+from clustering.roads import RoadNetwork
+from tests.support import road_of, view_of
 
 
 def points(*xys):
@@ -112,9 +112,7 @@ def test_time_to_leave_with_and_without_prediction():
     # Edges of 100, 4 and 200 m, with 3 m across each junction. Everyone advances 10 m but the fourth, 20 m.
     network = RoadNetwork.of_segments([(0, 0), (100, 0), (100, 4), (300, 4)], [0, 1, 2], [1, 2, 3])
     network = replace(network, connection_length=np.array([3.0, 3.0]))
-    road = RoadAhead.from_routes(
-        network, [0] * 5, [40, 95, 95, 95, 40], [[0, 1], [0, 1], [0], [0, 1, 2], [0]]
-    )
+    road = road_of(network, [0] * 5, [40, 95, 95, 95, 40], [[0, 1], [0, 1], [0], [0, 1, 2], [0]])
     rows, speed = np.arange(5), np.array([10.0, 10, 10, 20, 0])
     assert measures.time_to_leave(measures.lane_left(road, rows), speed, 60).tolist() == [
         6,

@@ -12,8 +12,8 @@ from clustering.engines.foresight.driving import STEP_S, Navigator
 from clustering.engines.foresight.paths import Announcements, Forecast, Lifetimes, Paths
 from clustering.engines.parts.kinematics import link_lifetime
 from clustering.fleet import Fleet
-from clustering.roads import Light, RoadAhead, RoadNetwork, Signals
-from tests.support import snapshot_of, view_of
+from clustering.roads import Light, RoadNetwork, Signals
+from tests.support import road_of, snapshot_of, view_of
 
 # East for 500 m, then north for 500 m.
 CORNER = RoadNetwork.of_segments([(0, 0), (500, 0), (500, 500)], [0, 1], [1, 2], speed=10 / 0.96)
@@ -24,7 +24,7 @@ def drive(at, speed=10.0, light=None, navigator=None, fleet=None):
     """The path of one car on the first leg of the corner."""
     snapshot = snapshot_of({"car": (at, 0, speed, 0)}, fleet)
     signals = light and Signals(*(np.array([value]) for value in light))
-    road = RoadAhead.from_routes(LIT if light else CORNER, [0], [at], [[0, 1]], signals)
+    road = road_of(LIT if light else CORNER, [0], [at], [[0, 1]], signals)
     snapshot = dataclasses.replace(snapshot, road_ahead=road)
     driver = (navigator or Navigator(signals=bool(light))).advance(snapshot, 1.0)
     waypoints, trip_s = Forecast.of(snapshot, 150, np.array([True]), driver).complete()
