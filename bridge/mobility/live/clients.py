@@ -1,5 +1,6 @@
 """Asking and changing many objects at once, in the fastest way on each of SUMO's two Python interfaces."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from itertools import repeat
 from types import ModuleType
@@ -16,6 +17,7 @@ POSITION = "vehicle_getPosition3D"
 MOTION = (POSITION, "vehicle_getSpeed", "vehicle_getAngle")
 OFF_THE_ROAD = -(2.0**30)
 """The speed of a vehicle that is teleporting."""
+_MOTION_ROW = struct.Struct("5d")
 FLOAT_GETTERS = frozenset(
     {*MOTION, "vehicle_getAcceleration", "vehicle_getLanePosition", "trafficlight_getNextSwitch"}
 )
@@ -66,13 +68,12 @@ class InProcess:
 
     def motion(self, ids: Sequence[str]) -> Floats:
         position_of, speed_of, angle_of = (getattr(self._compiled, getter) for getter in MOTION)
-        values: list[float] = []
-        for vehicle in ids:  # One by one, so that SUMO's memory is walked once.
+        rows, pack = bytearray(), _MOTION_ROW.pack
+        for vehicle in ids:  # One by one, and packed at once, so that the caches stay SUMO's.
             speed = speed_of(vehicle)
-            values += (0.0, 0.0, 0.0) if speed == OFF_THE_ROAD else position_of(vehicle)
-            values.append(speed)
-            values.append(angle_of(vehicle))
-        return np.fromiter(values, np.float64, len(values)).reshape(-1, 5)
+            x, y, z = (0.0, 0.0, 0.0) if speed == OFF_THE_ROAD else position_of(vehicle)
+            rows += pack(x, y, z, speed, angle_of(vehicle))
+        return np.frombuffer(rows, np.float64).reshape(-1, 5)
 
     def write(self, changes: Changes) -> None:
         for change in changes.parameters:
