@@ -166,6 +166,8 @@ class SlottedEngine(Engine):
         waited_s = self._unattached.seconds(view, standing == NONE)
         if self._formed:
             standing[waited_s < self.misses * self._cycle_ms / 1000] = GONE
+        elif _still_discovering(view, waited_s.max(initial=0)):
+            return
         rows = candidates(view, standing) if self._formed else view.rows
         if not len(rows):
             return
@@ -256,3 +258,8 @@ class SlottedEngine(Engine):
         return Assignment(
             head[:-1], cluster[:-1], backup_rank=rank[:-1], head_range_m=reach_m, tables={"slots": slot_table}
         )
+
+
+def _still_discovering(view: View, waited_s: float) -> bool:
+    """Stage 2 of section 3.2.1: tables are partial until everyone has had its turn to send a HELLO."""
+    return round(1000 * ((view.neighbours.hello_period_s or 0) - waited_s)) > view.rules.interval_ms

@@ -165,3 +165,16 @@ def test_a_short_interval_shows_the_frame_in_which_each_cluster_joins():
     world = World(Cwca(clusters=2), interval_ms=250)
     joined = [sum(map(bool, world.step(both).values())) for _ in range(9)]
     assert joined == [2] * 6 + [6, 6, 10]
+
+
+@pytest.mark.parametrize("engine", [Cwca, IwcaLike])
+@pytest.mark.parametrize(("interval_ms", "rate_hz", "instants"), [(1000, 1, 1), (100, 1, 10), (1000, 0.2, 5)])
+def test_the_first_election_waits_until_everyone_has_sent_a_hello(engine, interval_ms, rate_hz, instants):
+    ring = {f"v{number:02}": (40 * np.cos(number / 3), 40 * np.sin(number / 3)) for number in range(19)}
+    radio = Radio(
+        Rules(interval_ms=interval_ms), Transceiver(hello_rate_hz=rate_hz, hello_timeout_s=3 / rate_hz)
+    )
+    world = World(engine(clusters=1), radio, interval_ms=interval_ms)
+    world.step({})
+    heads = [set(world.step(ring | {"centre": (0, 0)}).values()) - {None} for _ in range(instants)]
+    assert heads == [set()] * (instants - 1) + [{"centre"}]
