@@ -69,6 +69,7 @@ class Uplink(Observer):
         before = replace(tally)
         rows, time_ms, size = self._reports.raised(verdict.snapshot)
         if SWITCHED_OFF in view.own:
+            self._channel.failed.update(view.snapshot.keys[view.own[SWITCHED_OFF]].tolist())
             on = ~view.own[SWITCHED_OFF][rows]
             rows, time_ms, size = rows[on], time_ms[on], size[on]
         if len(rows):
@@ -111,6 +112,8 @@ class Uplink(Observer):
             head = np.asarray(verdict.assignment.head)[rows]
             hop = cell.apart(place, snapshot.registered[head])
             wakes = (verdict.claimed_head[rows] == GONE) & (hop <= self._rules.range_m)
+            if self._channel.failed:
+                wakes &= ~np.isin(head, list(self._channel.failed))
             self._spend(bits[wakes], hop[wakes])
             sender[wakes], clustered[wakes] = head[wakes], True
             place = snapshot.registered[sender]

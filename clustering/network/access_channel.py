@@ -78,6 +78,8 @@ class Channel:
 
     def __init__(self, rules: ChannelRules, seed: int) -> None:
         self.tally = Tally()
+        self.failed: set[int] = set()
+        """The senders whose radios are off. What they hold is lost when their turn comes."""
         self._rules = rules
         self._random = random.Random(seed).random  # Several times faster than NumPy for single draws.
         self._arriving: defaultdict[int, list[Report]] = defaultdict(list)
@@ -103,7 +105,8 @@ class Channel:
             for report in self._arriving.pop(opportunity, ()):
                 self._take(report)
             if opportunity in self._due:
-                self._contend(self._due.pop(opportunity), opportunity * PERIOD_MS, capacity)
+                due = self._due.pop(opportunity)
+                self._contend(self._working(due) if self.failed else due, opportunity * PERIOD_MS, capacity)
             if self._promised_blocks:
                 used = min(self._promised_blocks, capacity)
                 self._promised_blocks -= used
@@ -117,6 +120,12 @@ class Channel:
         buffer.reports += 1
         buffer.bits += report.bits
         buffer.raised_ms += report.time_ms
+
+    def _working(self, due: list[_Buffer]) -> list[_Buffer]:
+        for buffer in due:
+            if buffer.first.sender in self.failed:
+                self._lose(buffer)
+        return [buffer for buffer in due if buffer.first.sender not in self.failed]
 
     def _contend(self, senders: list[_Buffer], now_ms: int, capacity: int) -> None:
         """Msg1 and Msg2. A grant needs a block that no earlier connection has been promised."""
@@ -179,8 +188,11 @@ class Channel:
         if buffer.tries < self._rules.tries:
             self._due[_next_opportunity(failed_ms + self._random() * self._rules.backoff_ms)].append(buffer)
         else:
-            self.tally.lost += buffer.reports
-            del self._buffers[buffer.first.sender]
+            self._lose(buffer)
+
+    def _lose(self, buffer: _Buffer) -> None:
+        self.tally.lost += buffer.reports
+        del self._buffers[buffer.first.sender]
 
 
 def _next_opportunity(time_ms: float) -> int:

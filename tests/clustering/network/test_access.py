@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 
 from clustering.engine import Engine
 from clustering.engines.direct import Direct
+from clustering.engines.fixed_kmeans import FixedKmeans
+from clustering.fleet import Fleet
 from clustering.network import access_cell as cell
 from clustering.network.access import Uplink
 from clustering.network.access_channel import Channel, ChannelRules, Report
+from clustering.network.faults import Failure, Faults
+from clustering.step import Arena
 from clustering.view import Rules
 from tests.support import World
 
@@ -112,3 +116,27 @@ def test_every_hop_costs_energy():
     hop, uplink = cell.joules_per_bit(np.array([150.0, 1000.0]))
     bits = relayed["uplink_throughput_kbps"] * 40_000
     assert relayed["uplink_energy_j"] == pytest.approx(bits * (uplink + (0 + 1 + 2) / 3 * hop), rel=0.04)
+
+
+def test_what_a_failed_head_holds_is_lost():
+    uplink = Uplink(Rules(), ChannelRules(), period_ms=1000, hold_ms=5000, station=(0, 1000))
+    world = World(UnderTheFirst(), observers=[Faults(Failure(3000, heads=1)), uplink])
+    for _ in range(10):
+        world.step({"a": (0, 0), "b": (10, 0)})
+    # Three reports of each were with the head; the member then sends seven by itself.
+    assert world.summary()["access_success"] == pytest.approx(7 / 13)
+
+
+def test_a_failed_head_that_sleeps_wakes_for_nobody():
+    fleet, place = Fleet(), np.array([(0.0, 0, 0), (10, 0, 0), (20, 0, 0)])
+    uplink = Uplink(Rules(interval_ms=100), ChannelRules(), hold_ms=60_000)
+    observers = [Faults(Failure(0, vehicles=("b",))), uplink]
+    arena = Arena({"fixed": FixedKmeans()}, Rules(interval_ms=100), observers=lambda _: observers)
+    ids = ["a", "b", "c"]  # "b" is in the middle, so it is the head.
+    for number, awake in enumerate([[0, 1, 2], [0, 2], [], []]):
+        sizes = {cell.REPORT_BYTES: np.full(len(awake), 20 * number)}
+        names, still = [ids[device] for device in awake], np.zeros((len(awake), 3))
+        snapshot = fleet.snapshot(100 * number, names, place[awake], still, columns=sizes)
+        arena.step(cell.CellSnapshot(**vars(snapshot), registered=place))
+    summary = arena.summary()["fixed"]
+    assert (summary["access_success"], summary["reports_per_access"]) == (1, 1)
