@@ -9,6 +9,7 @@ from clustering.arrays import NONE, Floats, Ints, kernel
 from clustering.assignment import Assignment
 from clustering.engine import Engine
 from clustering.engines.parts.dbscan import dbscan
+from clustering.engines.parts.labels import ranks
 from clustering.engines.parts.membership import lonely_heads
 from clustering.network.access_cell import STATION_DISTANCE, BaseStation, apart, channel_gain
 from clustering.view import SWITCHED_OFF, View
@@ -72,8 +73,7 @@ class AdaptiveKmeans(Engine):
         """Line 26: those beyond R0 of their head, and all but its nearest Z, connect directly."""
         distance = apart(position[rows], position[head[rows]])
         order = np.lexsort((head[rows] != rows, distance, head[rows]))
-        grouped = head[rows[order]]
-        place = np.arange(len(rows)) - np.searchsorted(grouped, grouped)
+        place = ranks(head[rows[order]])
         head[rows[order[(place >= self.max_size) | (distance[order] > radius)]]] = NONE
 
     def _explain(

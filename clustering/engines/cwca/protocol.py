@@ -12,8 +12,9 @@ from clustering.arrays import NONE, Bools, Floats, Ints
 from clustering.assignment import GONE, Assignment, Table
 from clustering.engine import Engine
 from clustering.engines.cwca.factors import Condition, Factors, PowerDraw
-from clustering.engines.cwca.roster import NEVER, Roster, ages_ms, in_touch, ranks
+from clustering.engines.cwca.roster import NEVER, Roster, ages_ms, in_touch
 from clustering.engines.parts.election import candidates, contest
+from clustering.engines.parts.labels import ranks
 from clustering.engines.parts.membership import join
 from clustering.engines.parts.timers import Period, Stopwatch
 from clustering.view import View

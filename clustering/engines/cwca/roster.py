@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustering.arrays import NONE, Bools, Floats, Ints, kernel
+from clustering.engines.parts.labels import ranks
 from clustering.links.graph import find_link
 from clustering.view import View
 
@@ -96,14 +97,6 @@ class Roster:
         taken[self.seats["cluster"], self.seats["slot"]] = True
         free = np.flatnonzero(~taken)
         return np.asarray(free[np.searchsorted(free, cluster * frame) + choice] % frame)
-
-
-def ranks(groups: Ints) -> Ints:
-    """Each item's number within its group, from 0."""
-    order = np.argsort(groups, kind="stable")
-    rank = np.empty(len(groups), np.int64)
-    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return rank
 
 
 def ages_ms(view: View, listener: Ints, speaker: Ints) -> Floats:

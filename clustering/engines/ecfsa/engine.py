@@ -14,7 +14,7 @@ from clustering.engines.ecfsa.elbow import inertia_curve
 from clustering.engines.ecfsa.network import FEATURES, SHIPPED, Network
 from clustering.engines.parts.election import hears_own_cluster
 from clustering.engines.parts.kmeans import kmeans, lloyd
-from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, spread
+from clustering.engines.parts.labels import best_of_each, keep_heads, match_labels, ranks, spread
 from clustering.nearest import nearest
 from clustering.view import NETWORK_COLUMNS, View
 
@@ -122,6 +122,6 @@ class Ecfsa(Engine):
 def _closed_up(labels: Ints, rank: Ints) -> Ints:
     """The heads that remain move up into the places of those that dropped out."""
     rows = np.flatnonzero(rank != NONE)
-    rows = rows[np.lexsort((rank[rows], labels[rows]))]
-    rank[rows] = np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows])
+    rows = rows[np.argsort(rank[rows])]
+    rank[rows] = ranks(labels[rows])
     return rank

@@ -49,6 +49,14 @@ def spread(per_label: Ints, labels: Ints) -> Ints:
     return np.append(per_label, NONE)[labels]
 
 
+def ranks(groups: Ints) -> Ints:
+    """Each item's number within its group, from 0, in the order given."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.empty(len(groups), np.int64)
+    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return rank
+
+
 @kernel
 def _match(old: Ints, new: Ints, old_count: int, new_count: int) -> Ints:
     matched, taken = np.full(new_count, NONE), np.zeros(old_count, np.bool_)
