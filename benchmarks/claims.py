@@ -230,19 +230,19 @@ def ecfsa() -> Iterator[Claim]:
             "delivery_ratio": (87.84, 73.47),
             "throughput_kbit_per_s": (186.8, 133.4),
             "control_packets_per_delivered": (0.666, 0.910),
-            HEAD_LIFE: (69.0, 40.0),
+            HEAD_TIME: (69.0, 40.0),
             "energy_j": (0.01518, 0.051),
         },
         "speed": {
             "delivery_ratio": (91.34, 76.37),
             "throughput_kbit_per_s": (106.27, 89.11),
-            HEAD_LIFE: (30.66, 21.78),
+            HEAD_TIME: (30.66, 21.78),
         },
         "large": {
             "delivery_ratio": (89.95, 77.96),
             "throughput_kbit_per_s": (218.6, 145.2),
             "control_packets_per_delivered": (0.7016, 0.9244),
-            HEAD_LIFE: (83.2, 59.8),
+            HEAD_TIME: (83.2, 59.8),
             "energy_j": (0.01656, 0.0554),
         },
     }
@@ -251,17 +251,17 @@ def ecfsa() -> Iterator[Claim]:
         for metric, (theirs, wca) in columns.items():
             margin = round(100 * (theirs / wca - 1))
             yield (more if margin > 0 else less)(metric, own, own("wca"), abs(margin))
-            if metric in ("delivery_ratio", HEAD_LIFE):
+            if metric in ("delivery_ratio", HEAD_TIME):
                 yield near(metric, own, theirs)
                 yield near(metric, own("wca"), wca)
     small, speed = Pick("small", "ecfsa"), Pick("speed", "ecfsa")
     yield near("delivery_ratio", small(vehicles=20), 98.99)
-    yield more(HEAD_LIFE, small(vehicles=100), small(vehicles=20))
-    for metric in ("delivery_ratio", HEAD_LIFE):
+    yield more(HEAD_TIME, small(vehicles=100), small(vehicles=20))
+    for metric in ("delivery_ratio", HEAD_TIME):
         yield less(metric, speed(max_speed=25), speed(max_speed=5))
     yield within("heads", Pick("large", "ecfsa", {"vehicles": 1000}), 10, 20)
-    yield more(HEAD_LIFE, Pick("ablation", "ecfsa"), Pick("ablation", "ecfsa,heads=1"))
-    yield more(HEAD_LIFE, Pick("ablation", "ecfsa"), Pick("ablation", "ecfsa,score=random"))
+    yield more(HEAD_TIME, Pick("ablation", "ecfsa"), Pick("ablation", "ecfsa,heads=1"))
+    yield more(HEAD_TIME, Pick("ablation", "ecfsa"), Pick("ablation", "ecfsa,score=random"))
 
 
 PAPERS = {
