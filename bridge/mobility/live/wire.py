@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 import traci
-from numpy.lib.stride_tricks import sliding_window_view
 from traci import constants as tc
 
 from bridge.mobility.live.clients import FLOAT_GETTERS, MOTION, POSITION, Changes, SumoApi
-from clustering.arrays import Floats
+from clustering.arrays import Floats, Ints
 
 _VARIABLES = {
     "simulation_getTime": tc.VAR_TIME,
@@ -57,6 +56,8 @@ _HEADER = struct.Struct("!BiBBi")  # 0 for "a long length follows", the length, 
 _COMMAND_AT, _VARIABLE_AT = 5, 6
 _INTEGER, _DOUBLE = struct.Struct("!i"), struct.Struct("!d")
 _PLAIN_OK = 7  # The length of a status that has nothing to say.
+_RESPONSE_HEAD = 7  # Command, variable, id length and type.
+_LONG_RESPONSE = 254  # From this size on, its length takes five bytes instead of one.
 
 
 class WireClient:
@@ -69,7 +70,7 @@ class WireClient:
 
     def ask_each(self, ids: Sequence[str], *getters: str, key: str | None = None) -> list[Any]:
         if not (ids and getters):
-            return [_column(getter, b"", [0]) for getter in getters]
+            return [_column(getter, b"", np.zeros(1, np.int64)) for getter in getters]
         commands = (
             [*map(_blank_command, ids)]
             if key is None
@@ -82,7 +83,10 @@ class WireClient:
         for row, getter in zip(request, getters, strict=True):
             row[starts + _COMMAND_AT], row[starts + _VARIABLE_AT] = _codes(getter)
         message = self._send(request.tobytes())
-        bounds = _answer_bounds(message, len(getters) * len(ids))
+        if key is None and FLOAT_GETTERS.issuperset(getters):
+            bounds = _number_bounds(message, sizes - _HEADER.size, getters)
+        else:
+            bounds = np.array(_answer_bounds(message, len(getters) * len(ids)))
         return [
             _column(getter, message, bounds[number * len(ids) : (number + 1) * len(ids) + 1])
             for number, getter in enumerate(getters)
@@ -164,18 +168,32 @@ def _answer_bounds(message: bytes, count: int) -> list[int]:
     return bounds
 
 
+def _number_bounds(message: bytes, id_sizes: Ints, getters: Sequence[str]) -> Ints:
+    """The same without a loop: the length of an answer that is a number follows from its id's."""
+    response = np.add.outer([_RESPONSE_HEAD + _width(getter) for getter in getters], id_sizes).ravel()
+    bounds = np.append(0, np.cumsum(_PLAIN_OK + response + np.where(response < _LONG_RESPONSE, 1, 5)))
+    refused = np.frombuffer(message, np.uint8).take(bounds[:-1], mode="clip") != _PLAIN_OK
+    if refused.any():
+        raise _refusal(message, bounds[refused.argmax()])
+    return bounds
+
+
+def _width(getter: str) -> int:
+    return _DOUBLE.size * (3 if getter == POSITION else 1)
+
+
 def _refusal(message: bytes, status_at: int) -> Exception:
     refusal: Exception = traci.TraCIException(_texts(message, status_at + 3, 1)[0])
     return refusal
 
 
-def _column(getter: str, message: bytes, bounds: list[int]) -> Any:
+def _column(getter: str, message: bytes, bounds: Ints) -> Any:
     if getter not in FLOAT_GETTERS:
-        return [_value(message, at) for at in bounds[:-1]]
-    width = _DOUBLE.size * (3 if getter == POSITION else 1)
-    windows = sliding_window_view(np.frombuffer(message.ljust(width), np.uint8), width)
-    values = windows[np.array(bounds[1:], np.int64) - width].view(">f8").astype(np.float64)
-    return values if getter == POSITION else values[:, 0]
+        return [_value(message, at) for at in bounds[:-1].tolist()]
+    width = _width(getter)
+    at_each_byte = np.ndarray(max(0, len(message) - width + 1), f"V{width}", message, strides=1)
+    values = at_each_byte[bounds[1:] - width].view(">f8").astype(np.float64)
+    return values.reshape(-1, 3) if getter == POSITION else values
 
 
 def _value(message: bytes, at: int) -> Any:

@@ -44,7 +44,8 @@ def test_what_is_written_reads_back(client):
 
 
 def test_a_refusal_is_raised_in_sumos_words(client):
-    with pytest.raises(traci.TraCIException, match="'nobody' is not known"):
-        client.ask_each(["a", "nobody"], "vehicle_getSpeed")
+    for getter in ("vehicle_getSpeed", "vehicle_getTypeID"):
+        with pytest.raises(traci.TraCIException, match="'nobody' is not known"):
+            client.ask_each(["a", "nobody", *NAMES], getter, "vehicle_getPosition3D")
     with pytest.raises(traci.TraCIException, match="'nobody' is not known"):
         client.write(Changes([("a", "key", "1"), ("nobody", "key", "1")], []))
