@@ -17,6 +17,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
+from bridge import huge_pages
 from bridge.interrupts import SHIELDED
 
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
@@ -74,6 +75,7 @@ def pipes_to_parent() -> tuple[io.BufferedReader, io.BufferedWriter]:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     faulthandler.enable()
     collect_seldom()
+    huge_pages.keep_gathering()
     # The pipes move aside, so that what an engine or SUMO prints or reads is no part of the conversation.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
