@@ -24,7 +24,7 @@ from bridge.mobility.live.probe import Facts, Reading, Request, Tally
 from bridge.mobility.live.simulator import Launch
 from clustering.errors import InputError, RunError
 
-_MOST_READINGS, _MOST_BYTES = 100, 16 * 2**20  # In one batch.
+_MOST_READINGS, _MOST_ROWS = 100, 200_000  # In one batch.
 _LEAST_GAP_S = 0.2  # Between batches: each stalls SUMO, and finds the caches of the parent's core cold.
 _LOADING_PATIENCE_S = 1.0
 
@@ -48,8 +48,10 @@ class DriverAhead:
     def readings(self) -> Iterator[Reading]:
         more = True
         while more:
-            batch, more = self._exchange()
-            for reading in map(pickle.loads, batch):
+            self._send(self._changes)
+            self._changes = []
+            batch, more = self._receive()
+            for reading in pickle.loads(batch):
                 self._time_ms, self.tally = reading.time_ms, reading.tally
                 yield reading
 
@@ -58,7 +60,8 @@ class DriverAhead:
         self._changes.append((self._time_ms, changes))
 
     def finish(self) -> None:
-        self.tally = self._exchange()
+        """SUMO has not waited for the last changes, which nothing could see."""
+        self.tally = self._receive()
 
     def close(self) -> None:
         """The child closes SUMO when its pipes close, which leaves SUMO's outputs whole."""
@@ -68,11 +71,6 @@ class DriverAhead:
                 self._child.process.wait(None if self._started else _LOADING_PATIENCE_S)
         finally:
             self._child.kill()
-
-    def _exchange(self) -> Any:
-        changes, self._changes = self._changes, []
-        self._send(changes)
-        return self._receive()
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(EOFError):  # If the child has gone, its answer says so.
@@ -95,8 +93,8 @@ class _Host:
 
     def __init__(self, driver: Driver, requests: io.BufferedReader, answers: BinaryIO) -> None:
         self._driver, self._requests, self._answers = driver, requests, answers
-        self._batch: list[bytes] = []
-        self._batch_bytes, self._due = 0, 0.0
+        self._batch: list[Reading] = []
+        self._rows, self._due = 0, 0.0
         self._arrived_ms: dict[str, int] = {}
         self._failure: RunError | None = None
         self._watcher = ThreadPoolExecutor(1)
@@ -105,11 +103,10 @@ class _Host:
 
     def serve(self) -> None:
         for reading in self._readings():
-            self._batch.append(_pickled(reading))
-            self._batch_bytes += len(self._batch[-1])
+            self._batch.append(reading)
+            self._rows += len(reading.ids)
             self._arrived_ms.update(dict.fromkeys(reading.arrived, reading.time_ms))
         self._answer(more=False)
-        self._write(self._request())
         if self._failure:
             raise self._failure
         self._driver.finish()
@@ -123,7 +120,7 @@ class _Host:
         """Answer if the parent waits, and wait for the parent if the batch is full."""
         if self._asked.done() and not self._asked.result():
             raise EOFError
-        is_full = len(self._batch) >= _MOST_READINGS or self._batch_bytes >= _MOST_BYTES
+        is_full = len(self._batch) >= _MOST_READINGS or self._rows >= _MOST_ROWS
         if self._batch and (is_full or (self._asked.done() and time.monotonic() > self._due)):
             self._answer(more=True)
 
@@ -141,9 +138,10 @@ class _Host:
             self._failure = failure
 
     def _answer(self, more: bool) -> None:
-        late = self._request()
-        _dump((self._batch, more), self._answers)
-        self._batch, self._batch_bytes, self._due = [], 0, time.monotonic() + _LEAST_GAP_S
+        # As bytes, so that SUMO need not wait while the parent unpickles them.
+        batch, late = pickle.dumps(self._batch, pickle.HIGHEST_PROTOCOL), self._request()
+        _dump((batch, more), self._answers)
+        self._batch, self._rows, self._due = [], 0, time.monotonic() + _LEAST_GAP_S
         self._write(late)
 
     def _write(self, late: list[tuple[int, Changes]]) -> None:
@@ -158,16 +156,9 @@ class _Host:
         self._driver.write(Changes(parameters, colours))
 
 
-def _pickled(message: object) -> bytes:
-    pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-    pickler.fast = True  # Noting each id in case it comes again would take most of the time.
-    pickler.dump(message)
-    return buffer.getvalue()
-
-
 def _dump(message: object, pipe: BinaryIO) -> None:
     try:
-        pipe.write(_pickled(message))
+        pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
         pipe.flush()
     except OSError as error:  # Not a BrokenPipeError on Windows.
         raise EOFError from error
