@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -27,6 +28,7 @@ from clustering.snapshot import Snapshot
 
 _SHOWING_WRITE_BACK = ("fcd-output.params", "vehroute", "save-state.times", "save-state.period")
 _OWN_STREAM = re.compile(r"stdout|-|/dev/(std(in|out)|fd/\d+)|/proc/self/.*", re.IGNORECASE)
+_NO_SIMULATION = "network was not yet constructed"  # libsumo's words.
 
 
 class LiveSumo(SumoTap, Source):
@@ -50,6 +52,9 @@ class LiveSumo(SumoTap, Source):
         self.count(self._driver.tally)
 
     def close(self) -> None:
+        error = sys.exception()
+        if error and isinstance(self._driver, DriverAhead) and _NO_SIMULATION in str(error):
+            error.add_note("SUMO ran in another process. To call libsumo in a plug-in, pass --lockstep.")
         self._cleanup.close()
 
 

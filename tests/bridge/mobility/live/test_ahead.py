@@ -172,6 +172,17 @@ def test_a_plug_in_that_imports_libsumo_finds_it_at_the_same_instant(sumocfg, tm
     assert set(bridge.Result(tmp_path / "run").timeline.lead) == {1}
 
 
+@pytest.mark.skipif(children.usable_cores() < 2, reason="runs in lockstep")
+def test_a_plug_in_that_imports_libsumo_too_late_is_told_the_cure(sumocfg, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "def count(snapshot, verdict):\n import libsumo\n return libsumo.vehicle.getIDCount()",
+        encoding="utf-8",
+    )
+    arguments = ["run", sumocfg(TRAFFIC, end=9), "--metric", "own.py:count"]
+    assert "pass --lockstep" in command(*arguments, cwd=tmp_path).stderr
+    command(*arguments, "--lockstep", cwd=tmp_path, check=True)
+
+
 @pytest.mark.parametrize(
     ("module", "unwanted"), [(host.__name__, {"numba", "pydantic"}), ("bridge.api", {"numba", "libsumo"})]
 )
