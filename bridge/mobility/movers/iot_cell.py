@@ -42,6 +42,8 @@ class IotCell(Mover):
         self._awake = _slots(cell.awake, "awake")
         if self._awake > self._period:
             raise InputError(f"awake={cell.awake:g} is longer than --report-period. Shorten it.")
+        if settings.fail_heads and self._awake == 1 < self._period:
+            raise InputError("No head is awake for long enough to fail. Give iot-cell a longer `awake`.")
         self._rng = rng = stream(settings.seed, "iot-cell")
         radius, angle = cell.radius * np.sqrt(rng.random(count)), 2 * np.pi * rng.random(count)
         position = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), np.zeros(count)])

@@ -27,6 +27,14 @@ def test_staying_awake_adds_no_reports():
     assert sum(np.count_nonzero(each["report_bytes"]) for each in instants) == 300
 
 
+def test_heads_can_fail_only_if_they_stay_awake(tmp_path):
+    settings = {"vehicles": 2000, "report_period": 1, "duration": 0.2, "fail_heads": 1, "fail_at": 0.1}
+    with pytest.raises(bridge.InputError, match="longer `awake`"):
+        bridge.run("iot-cell", "adaptive-kmeans", out=tmp_path, **settings)
+    result = bridge.run("iot-cell,awake=0.05", "adaptive-kmeans", out=tmp_path, **settings)
+    assert result.summary.switched_off[0] == 1
+
+
 def test_engines_share_the_devices_but_not_the_uplink(tmp_path):
     settings = {"vehicles": 3000, "report_period": 1, "warmup": 0.3, "duration": 0.5}
     engines = ["fixed-kmeans", "adaptive-kmeans", "direct"]
