@@ -56,14 +56,9 @@ def choose(view: View, chosen: Ints, room: Ints, prefer: Preference | None, rule
         view.explain(rule, offered, chosen[chooser], rating, {"distance": distance}, chooser)
 
 
-def member_counts(head: Ints) -> Ints:
-    """(N,) how many other vehicles are under each one."""
-    return _member_counts(head)
-
-
 def lonely_heads(view: View, head: Ints) -> Bools:
     """(N,) the heads that have no member."""
-    return np.asarray((head == view.rows) & (_member_counts(head) == 0))
+    return np.asarray((head == view.rows) & (member_counts(head) == 0))
 
 
 def dissolve(head: Ints, resigning: Bools) -> None:
@@ -81,7 +76,8 @@ def _keep(start: Ints, other: Ints, previous: Ints) -> Ints:
 
 
 @kernel
-def _member_counts(head: Ints) -> Ints:
+def member_counts(head: Ints) -> Ints:
+    """(N,) how many other vehicles are under each one."""
     counts = np.zeros(len(head), np.int64)
     for row in range(len(head)):
         if head[row] >= 0 and head[row] != row:

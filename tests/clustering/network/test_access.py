@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clustering.engine import Engine
 from clustering.engines.direct import Direct
 from clustering.engines.fixed_kmeans import FixedKmeans
 from clustering.fleet import Fleet
@@ -15,7 +14,7 @@ from clustering.network.access_channel import Channel, ChannelRules, Report
 from clustering.network.faults import Failure, Faults
 from clustering.step import Arena
 from clustering.view import Rules
-from tests.support import World
+from tests.support import First, World
 
 
 def play(rules, times_ms, end_ms, seed=1):
@@ -87,11 +86,6 @@ def test_the_link_budget_by_hand():
     assert (sizes.min(), sizes.max(), round(sizes.mean())) == (20, 200, 33)
 
 
-class UnderTheFirst(Engine):
-    def assign(self, view):
-        return view.assignment(np.zeros(len(view), int))
-
-
 def run(engine, vehicles, hold_ms=0, **rules):
     uplink = Uplink(Rules(**rules), ChannelRules(), period_ms=500, hold_ms=hold_ms, station=(0, 1000))
     world = World(engine, observers=[uplink], **rules)
@@ -102,17 +96,17 @@ def run(engine, vehicles, hold_ms=0, **rules):
 
 def test_a_holding_head_shares_accesses_but_not_with_members_out_of_range():
     near, apart = ({f"v{n}": (n * gap, 0) for n in range(10)} for gap in (10, 500))
-    held = run(UnderTheFirst(), near, hold_ms=500)
+    held = run(First(), near, hold_ms=500)
     assert held["reports_per_access"] == pytest.approx(11, abs=1)
     assert held["bits_per_block"] > 2 * run(Direct(), near)["bits_per_block"]
-    cut_off = run(UnderTheFirst(), apart, hold_ms=500)
+    cut_off = run(First(), apart, hold_ms=500)
     assert cut_off["reports_per_access"] == 1
     assert cut_off["uplink_delay_s"] < 0.05
 
 
 def test_every_hop_costs_energy():
     chain = {"a": (0, 0), "b": (150, 0), "c": (300, 0)}
-    relayed = run(UnderTheFirst(), chain, max_hops=2)
+    relayed = run(First(), chain, max_hops=2)
     hop, uplink = cell.joules_per_bit(np.array([150.0, 1000.0]))
     bits = relayed["uplink_throughput_kbps"] * 40_000
     assert relayed["uplink_energy_j"] == pytest.approx(bits * (uplink + (0 + 1 + 2) / 3 * hop), rel=0.04)
@@ -120,7 +114,7 @@ def test_every_hop_costs_energy():
 
 def test_what_a_failed_head_holds_is_lost():
     uplink = Uplink(Rules(), ChannelRules(), period_ms=1000, hold_ms=5000, station=(0, 1000))
-    world = World(UnderTheFirst(), observers=[Faults(Failure(3000, heads=1)), uplink])
+    world = World(First(), observers=[Faults(Failure(3000, heads=1)), uplink])
     for _ in range(10):
         world.step({"a": (0, 0), "b": (10, 0)})
     # Three reports of each were with the head; the member then sends seven by itself.

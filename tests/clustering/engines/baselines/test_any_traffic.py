@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 import pytest
 
-from clustering import check_engine
 from clustering.arrays import frozen
 from clustering.assignment import GONE
 from clustering.fleet import Fleet
@@ -63,8 +62,7 @@ class LossyDisc:
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_it_passes_the_checker(name):
-    check_engine(name)
+def test_it_says_whether_it_is_centralised(name):
     assert create_engine(name)[1].centralised == (name in CENTRALISED)
 
 

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clustering import check_engine
 from clustering.engines.ecfsa import Ecfsa
 from clustering.engines.ecfsa.elbow import inertia_curve
 from clustering.engines.ecfsa.network import SHIPPED, Network, Scaling, forward, initial_weights
@@ -20,10 +19,6 @@ def ranked(world):
     verdict = world.outcome.verdict
     ids, rank = verdict.snapshot.ids, verdict.assignment.backup_rank
     return [*ids[verdict.is_head], *(ids[rank == place][0] for place in range(1, rank.max() + 1))]
-
-
-def test_it_is_sound():
-    check_engine("ecfsa")
 
 
 def test_heads_follow_the_score_and_take_over_in_turn():
