@@ -40,6 +40,10 @@ def plain_sumo(config: Path, program: str = "sumo") -> Command:
     return [sumo_install.binary(program), "-c", config, "--no-step-log", "--no-warnings"]
 
 
+def bare_loop(config: Path, backend: str) -> Command:
+    return [sys.executable, Path(__file__).with_name("bare_loop.py"), backend, *plain_sumo(config)]
+
+
 class Bench:
     def __init__(self, work: Path, repeats: int) -> None:
         self.work, self.repeats = work, repeats
@@ -48,7 +52,7 @@ class Bench:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.work))
 
-    def export(self, scenario: str, vehicles: int | None, seconds: int) -> Path:
+    def export(self, scenario: str, vehicles: int | None, seconds: int | None) -> Path:
         """It also caches what runs parse from the scenario: its roads, and its buildings."""
         config = bridge.export(scenario, out=self.new_folder(), vehicles=vehicles, warmup=0, duration=seconds)
         measure(self.run(config, engines="ethgsc", radio="80211p", duration=1))

@@ -3,7 +3,8 @@
     python benchmarks/speed.py [SECTION ...] [--repeats N]
 
 It needs the extracts berlin-mitte, baghdad, berlin-kreuzberg, berlin-centre and baghdad-karkh in
-$VANET_BRIDGE_MAPS. All sections take about an hour with one repeat; run it on a quiet machine.
+$VANET_BRIDGE_MAPS, and for `bologna` that scenario in ../scenarios/bologna from there. All sections take
+about an hour and a half with one repeat; run it on a quiet machine.
 """
 
 import argparse
@@ -13,13 +14,24 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import COMMAND, RATIO_HEADINGS, Bench, Command, plain_sumo, scripted, typed, virtual_display
+from bench import (
+    COMMAND,
+    RATIO_HEADINGS,
+    Bench,
+    Command,
+    bare_loop,
+    plain_sumo,
+    scripted,
+    typed,
+    virtual_display,
+)
 from measure import Cost, measure, median, print_header, print_row
 
 import bridge
 from clustering.registry import built_in_names
 
 PLUG_IN = f"{Path(__file__).absolute().parents[1] / 'examples' / 'trust_engine.py'}:TrustEngine"
+BACKENDS = ("libsumo", "traci")
 SIZES = [("baghdad-karkh", 100, 900), ("baghdad-karkh", 1000, 900), ("berlin-centre", 10_000, 60)]
 """Map, vehicles and seconds."""
 
@@ -54,32 +66,45 @@ def radio(bench: Bench) -> None:
     bench.against_plain("`berlin-kreuzberg`", config, commands, group=1)
 
 
-def _backends(bench: Bench, cases: list[tuple[str, str, int | None, int]]) -> None:
-    for label, scenario, vehicles, seconds in cases:
-        config = bench.export(scenario, vehicles, seconds)
-        commands = {name: bench.run(config, backend=name) for name in ("libsumo", "traci")}
-        bench.against_plain(label, config, commands)
+def _backends(bench: Bench, scenario: str, vehicles: int, seconds: int = 900) -> None:
+    config = bench.export(scenario, vehicles, seconds)
+    commands = {name: bench.run(config, backend=name) for name in BACKENDS}
+    bench.against_plain(f"`{scenario}`, {vehicles:,} for {seconds} s", config, commands)
 
 
 def maps(bench: Bench) -> None:
-    print_header("Other maps, SDPC for 900 s", "Scenario", "Backend", *RATIO_HEADINGS)
-    cases = [(f"`{name}`, 1,000", name, 1000, 900) for name in ("baghdad-karkh", "berlin-centre")]
-    bologna = Path(os.environ["VANET_BRIDGE_MAPS"]).parent / "scenarios" / "bologna" / "run.sumocfg"
-    _backends(bench, [*cases, *([("Bologna", str(bologna), None, 900)] if bologna.is_file() else [])])
+    print_header("Other maps, SDPC", "Scenario", "Backend", *RATIO_HEADINGS)
+    for name in ("baghdad-karkh", "berlin-centre", "grid,size=14"):
+        _backends(bench, name, 1000)
+    _backends(bench, "grid,size=14", 1000, 300)
+
+
+def bologna(bench: Bench) -> None:
+    print_header("Bologna", "Length", "Run", *RATIO_HEADINGS)
+    scenario = Path(os.environ["VANET_BRIDGE_MAPS"]).parent / "scenarios" / "bologna" / "run.sumocfg"
+    for label, seconds in (("900 s", 900), ("whole", None)):
+        config = bench.export(str(scenario), None, seconds)
+        commands = {f"SDPC, {name}": bench.run(config, backend=name) for name in BACKENDS}
+        commands |= {f"bare loop, {name}": bare_loop(config, name) for name in BACKENDS}
+        bench.against_plain(label, config, commands)
 
 
 def scale(bench: Bench) -> None:
-    print_header("Scale, SDPC for 300 s", "Scenario", "Backend", *RATIO_HEADINGS)
-    fleets = {"grid,size=14": 1000, "grid,size=43": 10_000, "berlin-centre": 10_000}
-    _backends(bench, [(f"`{name}`, {count:,}", name, count, 300) for name, count in fleets.items()])
+    print_header("Scale, SDPC", "Scenario", "Backend", *RATIO_HEADINGS)
+    for name in ("berlin-centre", "grid,size=43"):
+        _backends(bench, name, 10_000)
 
 
 def engines(bench: Bench) -> None:
     for name, vehicles, seconds in SIZES:
         print_header(f"Every engine, {vehicles:,} vehicles for {seconds} s", "Map", "Engine", *RATIO_HEADINGS)
         config = bench.export(name, vehicles, seconds)
-        commands = {f"`{engine}`": bench.run(config, engines=engine) for engine in built_in_names()}
-        bench.against_plain(f"`{name}`", config, commands, group=3)
+        commands = {
+            f"`{engine}`, {interface}": bench.run(config, call, engines=engine)
+            for engine in built_in_names()
+            for interface, call in (("command", typed), ("API", scripted))
+        }
+        bench.against_plain(f"`{name}`", config, commands, group=4)
 
 
 def paths(bench: Bench) -> None:
@@ -204,7 +229,7 @@ def sweeps(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (headline, radio, maps, scale, engines, paths, replay, length, commands, sweeps)
+    for section in (headline, radio, maps, bologna, scale, engines, paths, replay, length, commands, sweeps)
 }
 
 if __name__ == "__main__":
