@@ -1,5 +1,6 @@
 """SUMO running ahead of the engines changes no result, and happens only where nothing could tell."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -31,13 +32,16 @@ class ReadsItsClaim(WeightedEngine):
 
 
 def ran_ahead(config, out, **settings):
-    hosts = set()
+    """The run outlasts a batch, as the child may have ended before the engines see its last."""
+    words = set()
 
     def look(*_):
-        hosts.update(each for each in psutil.Process().children() if host.__name__ in each.cmdline())
+        for each in psutil.Process().children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                words.update(each.cmdline())
 
-    bridge.run(config, out=out, overwrite=True, progress=look, **settings)
-    return bool(hosts)
+    bridge.run(config, out=out, duration=host._MOST_READINGS + 2, progress=look, **settings)
+    return host.__name__ in words
 
 
 @pytest.mark.parametrize("pause_s", [0, 0.002])
@@ -109,13 +113,13 @@ def test_sumo_waits_for_every_output_that_shows_write_back(sumocfg, tmp_path):
     ],
 )
 def test_when_sumo_runs_ahead(options, settings, expected, ahead, sumocfg, tmp_path):
-    config = sumocfg(TRAFFIC, end=3, **options)
+    config = sumocfg(TRAFFIC, end=999, **options)
     assert ran_ahead(config, tmp_path / "run", backend="traci", **settings) == expected
 
 
 def test_on_one_core_it_does_not(sumocfg, monkeypatch, tmp_path):
     monkeypatch.setattr(children, "usable_cores", lambda: 1)
-    assert not ran_ahead(sumocfg(TRAFFIC, end=3), tmp_path / "run", backend="traci")
+    assert not ran_ahead(sumocfg(TRAFFIC, end=999), tmp_path / "run", backend="traci")
 
 
 def test_an_output_named_stdout_goes_there(sumocfg, tmp_path):
