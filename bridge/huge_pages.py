@@ -8,6 +8,8 @@ import re
 import sys
 import threading
 import time
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 _MAPS = Path("/proc/self/maps")
@@ -30,8 +32,12 @@ def keep_gathering() -> None:
 
 
 def gather() -> None:
-    advise = ctypes.CDLL(None).madvise
     for bounds in _ANONYMOUS.findall(_MAPS.read_bytes()):
         start, end = (int(bound, 16) for bound in bounds)
         if end - start >= _HUGE_PAGE_BYTES:
-            advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _COLLAPSE)
+            _madvise()(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _COLLAPSE)
+
+
+@cache
+def _madvise() -> Callable[..., int]:
+    return ctypes.CDLL(None).madvise
