@@ -3,8 +3,8 @@
     python benchmarks/speed.py [SECTION ...] [--repeats N]
 
 It needs the extracts berlin-mitte, baghdad, berlin-kreuzberg, berlin-centre and baghdad-karkh in
-$VANET_BRIDGE_MAPS, and for `bologna` that scenario in ../scenarios/bologna from there. All sections take
-about an hour and a half with one repeat; run it on a quiet machine.
+$VANET_BRIDGE_MAPS, and for `bologna` that scenario of DLR-TS/sumo-scenarios in ../scenarios/bologna from
+there. All sections take about an hour and a half with one repeat; run it on a quiet machine.
 """
 
 import argparse
@@ -74,14 +74,22 @@ def _backends(bench: Bench, scenario: str, vehicles: int, seconds: int = 900) ->
 
 def maps(bench: Bench) -> None:
     print_header("Other maps, SDPC", "Scenario", "Backend", *RATIO_HEADINGS)
-    for name in ("baghdad-karkh", "berlin-centre", "grid,size=14"):
+    for name in ("baghdad-karkh", "berlin-centre"):
         _backends(bench, name, 1000)
+
+
+def short(bench: Bench) -> None:
+    print_header("Short runs, SDPC", "Scenario", "Backend", *RATIO_HEADINGS)
     _backends(bench, "grid,size=14", 1000, 300)
+    _backends(bench, "berlin-centre", 10_000, 300)
 
 
 def bologna(bench: Bench) -> None:
     print_header("Bologna", "Length", "Run", *RATIO_HEADINGS)
     scenario = Path(os.environ["VANET_BRIDGE_MAPS"]).parent / "scenarios" / "bologna" / "run.sumocfg"
+    if not scenario.is_file():
+        print(f"Skipped: there is no {scenario}.")
+        return
     for label, seconds in (("900 s", 900), ("whole", None)):
         config = bench.export(str(scenario), None, seconds)
         commands = {f"SDPC, {name}": bench.run(config, backend=name) for name in BACKENDS}
@@ -91,8 +99,8 @@ def bologna(bench: Bench) -> None:
 
 def scale(bench: Bench) -> None:
     print_header("Scale, SDPC", "Scenario", "Backend", *RATIO_HEADINGS)
-    for name in ("berlin-centre", "grid,size=43"):
-        _backends(bench, name, 10_000)
+    for name, vehicles in (("grid,size=14", 1000), ("grid,size=43", 10_000), ("berlin-centre", 10_000)):
+        _backends(bench, name, vehicles)
 
 
 def engines(bench: Bench) -> None:
@@ -229,7 +237,20 @@ def sweeps(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (headline, radio, maps, bologna, scale, engines, paths, replay, length, commands, sweeps)
+    for section in (
+        headline,
+        radio,
+        maps,
+        bologna,
+        scale,
+        short,
+        engines,
+        paths,
+        replay,
+        length,
+        commands,
+        sweeps,
+    )
 }
 
 if __name__ == "__main__":
