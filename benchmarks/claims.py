@@ -145,8 +145,9 @@ def sdpc() -> Iterator[Claim]:
 
 
 def ethgsc() -> Iterator[Claim]:
+    dense = Pick("prediction", "ethgsc", {"max_speed": [10, 15, 20, 25]})  # The highest that the paper names.
     for reading in ("ethgsc", "as-printed"):
-        heavy, own = Pick("prediction", reading), Pick("comparison", reading)
+        heavy, own = dense(reading), Pick("comparison", reading)
         yield more(HEAD_LIFE, heavy, heavy(f"{reading}-unpredicted"), 22)
         yield more(MEMBER_LIFE, heavy, heavy(f"{reading}-unpredicted"), 12)
         yield less(CHANGES, heavy, heavy(f"{reading}-unpredicted"), 31)
@@ -162,7 +163,7 @@ def ethgsc() -> Iterator[Claim]:
             yield trend(metric, own(max_speed=30), own(max_speed=10))
     table = Pick("comparison", "ethgsc", {"max_speed": 25})
     yield near("heads", table, 5)
-    yield near("heads", Pick("prediction", "ethgsc"), 13)
+    yield near("heads", dense, 13)
     for rival, stability in {"jcv-like": 76, "vmasc": 66, "cvoeg-like": 65.5, "pmc-like": 41}.items():
         yield Claim("stability", table(rival), paper=f"{stability:g}")
     for rival, heads in {"jcv-like": 16, "vmasc": 17, "cvoeg-like": 20}.items():
@@ -275,8 +276,7 @@ PAPERS = {
 OVERVIEWS: dict[str, list[tuple[str, dict[str, Any], Sequence[str]]]] = {
     "sdpc-paper": [("density", {}, (*CLUSTERS, HEAD_TIME, MEMBER_TIME))],
     "ethgsc-paper": [
-        ("comparison", {}, (*CLUSTERS, "delivery_ratio", "delay_ms")),
-        ("prediction", {}, CLUSTERS),
+        (study, {}, (*CLUSTERS, "delivery_ratio", "delay_ms")) for study in ("comparison", "prediction")
     ],
     "cwca-paper": [
         ("balance", {}, ("size_cv", "size_ratio")),
