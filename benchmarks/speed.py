@@ -4,7 +4,7 @@
 
 It needs the extracts berlin-mitte, baghdad, berlin-kreuzberg, berlin-centre and baghdad-karkh in
 $VANET_BRIDGE_MAPS, and for `bologna` that scenario of DLR-TS/sumo-scenarios in ../scenarios/bologna from
-there. All sections take about an hour and a half with one repeat; run it on a quiet machine.
+there. All sections take over an hour with one repeat; run it on a quiet machine.
 """
 
 import argparse
